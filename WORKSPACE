@@ -1,0 +1,28 @@
+workspace(name = "tenon")
+
+# Bazel's built-in files load these three rule sets, and would download them.
+# The declarations must come before any load().
+local_repository(
+    name = "rules_cc",
+    path = "tools/offline_rules",
+)
+
+local_repository(
+    name = "rules_python",
+    path = "tools/offline_rules",
+)
+
+local_repository(
+    name = "bazel_skylib",
+    path = "tools/offline_rules",
+)
+
+load("//tools:repositories.bzl", "build_environment", "cuda_toolkit", "python_environment")
+
+build_environment(name = "deps")
+
+cuda_toolkit(name = "cuda")
+
+python_environment(name = "python")
+
+register_toolchains("@deps//:toolchain")

@@ -1,0 +1,50 @@
+#!/usr/bin/env python3
+"""Writes compile_commands.json at the workspace root, for clangd and clang-tidy.
+
+The commands are Bazel's, adapted for Clang. Generated headers exist only after
+a build.
+"""
+
+import json
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+TARGET = "x86_64-conda-linux-gnu"
+
+
+def output_of(*command: str) -> str:
+    return subprocess.check_output(command, cwd=ROOT, text=True).strip()
+
+
+def main() -> None:
+    prefix = output_of("tools/env/ensure", "build")
+    clang = [
+        "clang++",
+        f"--target={TARGET}",
+        f"--gcc-toolchain={prefix}",
+        f"--sysroot={prefix}/{TARGET}/sysroot",
+        "-Wthread-safety",
+    ]
+    query = 'mnemonic("CppCompile", //...)'
+    graph = output_of("./bazelw", "aquery", query, "--output=jsonproto", "--noshow_progress")
+    commands = {}
+    for action in json.loads(graph)["actions"]:
+        arguments = action["arguments"][1:]
+        source = arguments[arguments.index("-c") + 1]
+        if not source.startswith("bazel-out/"):
+            commands[source] = {
+                "directory": str(ROOT),
+                "file": source,
+                "arguments": clang + arguments,
+            }
+    (ROOT / "compile_commands.json").write_text(json.dumps(list(commands.values()), indent=1))
+
+    # The commands name the CUDA headers by their place in Bazel's own tree.
+    external = ROOT / "external"
+    external.unlink(missing_ok=True)
+    external.symlink_to(Path(output_of("./bazelw", "info", "output_base")) / "external")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+"""Repositories for what is installed outside the workspace."""
+
+_ABSEIL_PACKAGES = ["absl_" + name for name in [
+    "check",
+    "flat_hash_map",
+    "log",
+    "log_globals",
+    "log_initialize",
+    "random_random",
+    "statusor",
+    "str_format",
+    "synchronization",
+    "time",
+]]
+
+def _run(ctx, command, **kwargs):
+    result = ctx.execute(command, **kwargs)
+    if result.return_code != 0:
+        fail("{} failed:\n{}".format(command[0], result.stderr))
+    return result.stdout.strip()
+
+def _build_environment_impl(ctx):
+    prefix = ctx.getenv("TENON_BUILD_ENV")
+    if not prefix:
+        fail("Run ./bazelw, or bazel through Bazelisk: either sets up the toolchain.")
+
+    def libraries(*packages):
+        flags = _run(
+            ctx,
+            [prefix + "/bin/pkg-config.bin", "--libs-only-l"] + list(packages),
+            environment = {"PKG_CONFIG_LIBDIR": prefix + "/lib/pkgconfig"},
+        )
+        return repr([flag for flag in flags.split(" ") if flag])
+
+    ctx.template("BUILD", ctx.attr._template, executable = False, substitutions = {
+        "%{prefix}": prefix,
+        "[\"%{abseil}\"]": libraries(*_ABSEIL_PACKAGES),
+        "[\"%{grpc}\"]": libraries("grpc++"),
+        "[\"%{protobuf}\"]": libraries("protobuf"),
+    })
+    ctx.file("prefix.bzl", "PREFIX = {}\n".format(repr(prefix)), executable = False)
+
+build_environment = repository_rule(
+    doc = "The compiler and libraries of tools/env/build.txt.",
+    implementation = _build_environment_impl,
+    attrs = {"_template": attr.label(default = "//tools:deps.BUILD")},
+)
+
+def _find_cuda(ctx):
+    """Returns the root of a CUDA 13 toolkit, or "" to build without one."""
+    if ctx.getenv("TENON_CUDA") == "0":
+        return ""
+    home = ctx.getenv("CUDA_HOME")
+    nvcc = ctx.path(home + "/bin/nvcc") if home else ctx.which("nvcc")
+    if not nvcc or not nvcc.exists:
+        return ""
+    if "release 13." not in _run(ctx, [nvcc, "--version"]):
+        # buildifier: disable=print
+        print("Building without CUDA: {} is not from CUDA 13.".format(nvcc))
+        return ""
+    return str(nvcc.realpath.dirname.dirname)
+
+def _cuda_toolkit_impl(ctx):
+    home = _find_cuda(ctx)
+    if home:
+        ctx.symlink(home + "/include", "include")
+    ctx.template("BUILD", ctx.attr._template, executable = False, substitutions = {"%{home}": home})
+    ctx.file("home.bzl", "CUDA_HOME = {}\n".format(repr(home)), executable = False)
+
+cuda_toolkit = repository_rule(
+    doc = "The system's CUDA toolkit, from CUDA_HOME or the nvcc on PATH.",
+    implementation = _cuda_toolkit_impl,
+    attrs = {"_template": attr.label(default = "//tools:cuda.BUILD")},
+)
+
+def _python_environment_impl(ctx):
+    ctx.watch(ctx.attr._spec)
+    prefix = _run(ctx, [ctx.path(ctx.attr._ensure), "python"], timeout = 3600, quiet = False)
+    ctx.file("python", "#!/bin/sh\nexec '{}/bin/python' \"$@\"\n".format(prefix))
+    ctx.file("BUILD", "exports_files([\"python\"])\n", executable = False)
+
+python_environment = repository_rule(
+    doc = "The interpreter of tools/env/python.txt, created when a target needs it.",
+    implementation = _python_environment_impl,
+    attrs = {
+        "_ensure": attr.label(default = "//tools:env/ensure"),
+        "_spec": attr.label(default = "//tools:env/python.txt"),
+    },
+    local = True,
+)

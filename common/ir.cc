@@ -1,0 +1,31 @@
+#include "common/ir.h"
+
+#include "absl/status/statusor.h"
+#include "common/status.h"
+
+namespace tenon {
+
+static_assert(ToProto(DType::kF32) == ir::DTYPE_F32 &&
+              ToProto(DType::kF16) == ir::DTYPE_F16 &&
+              ToProto(DType::kBF16) == ir::DTYPE_BF16 &&
+              ToProto(DType::kI32) == ir::DTYPE_I32);
+static_assert(static_cast<int>(ActivationKind::kSwish) ==
+              ir::Activation::Kind_MAX);
+
+absl::StatusOr<DType> FromProto(ir::DType dtype) {
+  if (dtype == ir::DTYPE_UNSPECIFIED || !ir::DType_IsValid(dtype)) {
+    return InvalidArgument("unknown element type ", dtype);
+  }
+  return static_cast<DType>(dtype);
+}
+
+absl::StatusOr<Activation> FromProto(const ir::Activation& activation) {
+  if (!ir::Activation::Kind_IsValid(activation.kind())) {
+    return InvalidArgument("unknown activation ", activation.kind());
+  }
+  return Activation{.kind = static_cast<ActivationKind>(activation.kind()),
+                    .lower = activation.lower(),
+                    .upper = activation.upper()};
+}
+
+}  // namespace tenon

@@ -1,0 +1,29 @@
+// The Graph and Program messages under a short name, and their plain C++ twins.
+
+#ifndef TENON_COMMON_IR_H_
+#define TENON_COMMON_IR_H_
+
+#include "absl/status/statusor.h"
+#include "common/activation.h"
+#include "common/dtype.h"
+#include "common/graph.pb.h"    // IWYU pragma: export
+#include "common/program.pb.h"  // IWYU pragma: export
+
+namespace tenon {
+
+namespace ir = common::v1;
+
+// Changes when a Program could be misread by an older kernel service.
+inline constexpr int kProgramVersion = 1;
+
+constexpr ir::DType ToProto(DType dtype) {
+  return static_cast<ir::DType>(dtype);
+}
+
+// Both fail with InvalidArgument on a value that this build does not know.
+absl::StatusOr<DType> FromProto(ir::DType dtype);
+absl::StatusOr<Activation> FromProto(const ir::Activation& activation);
+
+}  // namespace tenon
+
+#endif  // TENON_COMMON_IR_H_

@@ -1,0 +1,174 @@
+// The device memory that describes a step. The planner budgets it, the executor
+// fills it and kernels read it, in host or CUDA code.
+
+#ifndef TENON_COMMON_STEP_BUFFERS_H_
+#define TENON_COMMON_STEP_BUFFERS_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "common/host_device.h"
+#include "common/index.h"
+
+namespace tenon {
+
+inline constexpr int kMaxTopLogprobs = 20;
+
+// In a step's tokens: the token that was last sampled for the sequence's slot.
+inline constexpr int32_t kLastSampledToken = -1;
+
+// As a sampled token: the logits had a NaN or no finite maximum.
+inline constexpr int32_t kNoToken = -1;
+
+// The Sampling message of sampling.proto, with its defaults filled in.
+struct SamplingParams {
+  uint64_t seed = 0;
+  float temperature = 0;
+  float top_p = 1;
+  int32_t top_k = 0;
+  // At least 1, and at most the vocabulary's size.
+  int32_t token_limit = 0;
+  // -1 if no log-probabilities are wanted.
+  int32_t top_logprobs = -1;
+};
+
+// A run of consecutive tokens of one sequence.
+struct SequenceChunk {
+  int32_t slot;
+  // Its tokens are rows [first_row, first_row + num_tokens) of the batch.
+  int32_t first_row;
+  int32_t num_tokens;
+  // The position of the first of them; all earlier ones are in the cache.
+  int32_t first_position;
+  // Its row in the logits, or -1 if nothing is sampled.
+  int32_t output;
+  SamplingParams sampling;
+};
+
+// Sets page_tables[entry] to `page`.
+struct PageUpdate {
+  int32_t entry;
+  int32_t page;
+};
+
+// All that is uploaded for a step, in one copy: this header, then the three
+// arrays with no gaps.
+struct alignas(SequenceChunk) StepPacket {
+  int32_t num_chunks;
+  int32_t num_page_updates;
+  int32_t num_tokens;
+
+  TENON_HOST_DEVICE const SequenceChunk* chunks() const {
+    return reinterpret_cast<const SequenceChunk*>(this + 1);
+  }
+  TENON_HOST_DEVICE const PageUpdate* page_updates() const {
+    return reinterpret_cast<const PageUpdate*>(chunks() + num_chunks);
+  }
+  TENON_HOST_DEVICE const int32_t* tokens() const {
+    return reinterpret_cast<const int32_t*>(page_updates() + num_page_updates);
+  }
+
+  static constexpr int64_t Bytes(int64_t chunks, int64_t page_updates,
+                                 int64_t tokens) {
+    return sizeof(StepPacket) + chunks * sizeof(SequenceChunk) +
+           page_updates * sizeof(PageUpdate) + tokens * sizeof(int32_t);
+  }
+};
+
+// All that is downloaded for an output row. The log-probabilities are written
+// only as far as they were asked for; if fewer tokens than that have a logit
+// above -infinity, the remaining top_tokens are kNoToken.
+struct SampledToken {
+  int32_t token;
+  float logprob;
+  int32_t top_tokens[kMaxTopLogprobs];
+  float top_logprobs[kMaxTopLogprobs];
+};
+
+// Pointers into a device's step region.
+struct StepBuffers {
+  StepPacket* packet;
+  // [tokens] each. row_chunks holds indices into packet->chunks().
+  int32_t* token_ids;
+  int32_t* positions;
+  int32_t* row_chunks;
+  // [outputs] each.
+  int32_t* output_rows;
+  SampledToken* sampled;
+
+  // These two last from step to step. They have a spare slot at the end, for
+  // padding rows.
+  int32_t* last_tokens;  // [slots]
+  int32_t* page_tables;  // [slots, pages_per_slot]
+  int32_t pages_per_slot;
+
+  TENON_HOST_DEVICE const int32_t* PageTable(int32_t slot) const {
+    return page_tables + FlatIndex2(int64_t{slot}, 0, pages_per_slot);
+  }
+  TENON_HOST_DEVICE const SequenceChunk& ChunkOfRow(int64_t row) const {
+    return packet->chunks()[row_chunks[row]];
+  }
+};
+
+// Places the StepBuffers for given limits in one region.
+class StepRegion {
+ public:
+  constexpr StepRegion(int64_t max_batch_tokens, int64_t max_sequences,
+                       int64_t pages_per_slot)
+      : pages_per_slot_(pages_per_slot),
+        // A step may set every entry of every page table, the spare one too.
+        packet_bytes_(StepPacket::Bytes(max_sequences,
+                                        (max_sequences + 1) * pages_per_slot,
+                                        max_batch_tokens)),
+        packet_(Take(packet_bytes_)),
+        token_ids_(Take(max_batch_tokens * sizeof(int32_t))),
+        positions_(Take(max_batch_tokens * sizeof(int32_t))),
+        row_chunks_(Take(max_batch_tokens * sizeof(int32_t))),
+        output_rows_(Take(max_sequences * sizeof(int32_t))),
+        sampled_(Take(max_sequences * sizeof(SampledToken))),
+        last_tokens_(Take((max_sequences + 1) * sizeof(int32_t))),
+        page_tables_(
+            Take((max_sequences + 1) * pages_per_slot * sizeof(int32_t))) {}
+
+  constexpr int64_t bytes() const { return bytes_; }
+  constexpr int64_t max_packet_bytes() const { return packet_bytes_; }
+
+  StepBuffers At(std::byte* base) const {
+    const auto ints = [base](int64_t offset) {
+      return reinterpret_cast<int32_t*>(base + offset);
+    };
+    return {.packet = reinterpret_cast<StepPacket*>(base + packet_),
+            .token_ids = ints(token_ids_),
+            .positions = ints(positions_),
+            .row_chunks = ints(row_chunks_),
+            .output_rows = ints(output_rows_),
+            .sampled = reinterpret_cast<SampledToken*>(base + sampled_),
+            .last_tokens = ints(last_tokens_),
+            .page_tables = ints(page_tables_),
+            .pages_per_slot = static_cast<int32_t>(pages_per_slot_)};
+  }
+
+ private:
+  constexpr int64_t Take(int64_t size) {
+    const int64_t offset = bytes_;
+    bytes_ += RoundUp(size, 256);
+    return offset;
+  }
+
+  int64_t bytes_ = 0;
+  int64_t pages_per_slot_;
+  int64_t packet_bytes_;
+  // Offsets.
+  int64_t packet_;
+  int64_t token_ids_;
+  int64_t positions_;
+  int64_t row_chunks_;
+  int64_t output_rows_;
+  int64_t sampled_;
+  int64_t last_tokens_;
+  int64_t page_tables_;
+};
+
+}  // namespace tenon
+
+#endif  // TENON_COMMON_STEP_BUFFERS_H_

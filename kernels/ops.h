@@ -1,0 +1,204 @@
+// The operations that a back end runs, bound to device memory. Each has its
+// plain definition in reference/. Nothing here needs more than the standard
+// library, so CUDA sources can include it.
+//
+// Unless an op says otherwise, its matrices, its vectors and the KV cache all
+// have one type, the activation type; arithmetic is in fp32; and no output
+// overlaps an input. A view may start at any element, so kernels check the
+// alignment that they rely on.
+
+#ifndef TENON_KERNELS_OPS_H_
+#define TENON_KERNELS_OPS_H_
+
+#include <cstdint>
+#include <variant>
+
+#include "common/activation.h"
+#include "common/dtype.h"
+#include "common/step_buffers.h"
+
+namespace tenon::kernels {
+
+// What the host knows of the step being launched. The rest is in the
+// StepPacket, on the device.
+struct StepShape {
+  int32_t num_tokens = 0;
+  int32_t num_chunks = 0;
+  int32_t num_outputs = 0;
+  // The most tokens in one chunk.
+  int32_t longest_chunk = 0;
+  // The largest first_position + num_tokens.
+  int32_t longest_context = 0;
+
+  // Whether each sequence brings one token and samples the next.
+  bool IsDecodeOnly() const { return num_outputs == num_tokens; }
+};
+
+// The number of rows that an op works on. It can be 0 in a step.
+struct Rows {
+  enum class Source { kFixed, kTokens, kOutputs };
+
+  Source source = Source::kFixed;
+  // The number itself if fixed, otherwise the most in any step.
+  int64_t max = 0;
+
+  int64_t In(const StepShape& step) const {
+    if (source == Source::kTokens) return step.num_tokens;
+    return source == Source::kOutputs ? step.num_outputs : max;
+  }
+};
+
+// Row-major. An optional operand that is absent has null data.
+struct Matrix {
+  void* data = nullptr;
+  DType dtype = DType::kF32;
+  int64_t columns = 0;
+  // In elements. An input with a stride of 0 gives every row the same vector.
+  int64_t row_stride = 0;
+};
+
+// A matrix in the back end's own layout, filled by Backend::WriteWeightRows.
+// It has room for `rows` rounded up to DeviceInfo::weight_row_multiple.
+struct WeightMatrix {
+  void* data = nullptr;
+  DType dtype = DType::kF32;
+  int64_t rows = 0;
+  int64_t columns = 0;
+};
+
+// One layer's pages. Each is 2 * page_size * num_kv_heads * head_size
+// consecutive elements, arranged as the back end likes. What lies past a
+// sequence's last token may be anything, NaN included.
+struct KvCache {
+  void* data = nullptr;
+  DType dtype = DType::kF32;
+  int32_t page_size = 0;
+  int32_t num_kv_heads = 0;
+  int32_t head_size = 0;
+};
+
+// Unpacks step.packet: applies its page updates, and fills token_ids (with
+// kLastSampledToken resolved), positions, row_chunks and output_rows.
+struct BeginStepOp {
+  StepBuffers step;
+};
+
+// output[r] = table[ids[r]]
+struct EmbedOp {
+  Rows rows;
+  WeightMatrix table;
+  const int32_t* ids = nullptr;
+  Matrix output;
+};
+
+// output[r] = input[indices[r]]
+struct GatherRowsOp {
+  Rows rows;
+  Matrix input;
+  const int32_t* indices = nullptr;
+  Matrix output;
+};
+
+// output = norm(input) * scale + bias. With an addend, sum = input + addend,
+// and the norm is taken of `sum` as stored.
+struct NormOp {
+  enum class Kind { kRms, kLayer };
+
+  Kind kind = Kind::kRms;
+  float epsilon = 0;
+  Rows rows;
+  Matrix input;
+  Matrix addend;
+  Matrix sum;
+  const void* scale = nullptr;
+  const void* bias = nullptr;  // Optional.
+  Matrix output;
+};
+
+// The numbers are those of MatMulDescription.Layout in program.proto.
+enum class MatrixLayout { kRowMajor = 0, kColumnMajor = 1, kWeight = 2 };
+
+// d = activation(a · b + bias): see MatMulDescription in program.proto. The
+// types may differ; a back end refuses the mixtures that it has no kernel for.
+struct MatMulOp {
+  struct Operand {
+    void* data = nullptr;
+    DType dtype = DType::kF32;
+    MatrixLayout layout = MatrixLayout::kRowMajor;
+    int64_t leading_stride = 0;
+    int64_t batch_stride = 0;
+  };
+
+  int64_t batch = 1;
+  Rows m;
+  int64_t n = 0;
+  int64_t k = 0;
+  Operand a;
+  Operand b;
+  Operand d;
+  const void* bias = nullptr;  // Optional.
+  DType bias_dtype = DType::kF32;
+  Activation activation;
+};
+
+// output = activation(input), then plus or times `operand`.
+struct ElementwiseOp {
+  enum class Combine { kNone, kPlus, kTimes };
+
+  Rows rows;
+  Activation activation;
+  Matrix input;
+  Combine combine = Combine::kNone;
+  Matrix operand;
+  Matrix output;
+};
+
+// Row r of the fp32 output is the cosines, then the sines, of the fp32 products
+// positions[r] * inverse_frequencies[i], for i below output.columns / 2.
+struct RotaryTableOp {
+  Rows rows;
+  const int32_t* positions = nullptr;
+  const float* inverse_frequencies = nullptr;
+  Matrix output;
+};
+
+// Stores each token's keys and values in its page. With the output of a
+// RotaryTableOp, it rotates the keys first, and the queries too: for i below
+// h = head_size / 2, (x[i], x[i + h]) becomes
+// (x[i] cos - x[i + h] sin, x[i + h] cos + x[i] sin).
+struct KvWriteOp {
+  StepBuffers step;
+  KvCache cache;
+  Matrix keys;
+  Matrix values;
+  // All three, or none.
+  Matrix rotary_table;
+  Matrix queries;
+  Matrix rotated_queries;
+};
+
+// Each token attends to the cache's positions up to and including its own.
+// Query head h reads KV head h / (query heads / num_kv_heads).
+struct AttentionOp {
+  StepBuffers step;
+  KvCache cache;
+  Matrix queries;
+  float scale = 1;
+  Matrix output;
+};
+
+// Fills step.sampled from the fp32 logits, one row for each output, and stores
+// each token in step.last_tokens (0 for kNoToken). reference/sampling.cc
+// defines the choice.
+struct SampleOp {
+  StepBuffers step;
+  Matrix logits;
+};
+
+using Op = std::variant<BeginStepOp, EmbedOp, GatherRowsOp, NormOp, MatMulOp,
+                        ElementwiseOp, RotaryTableOp, KvWriteOp, AttentionOp,
+                        SampleOp>;
+
+}  // namespace tenon::kernels
+
+#endif  // TENON_KERNELS_OPS_H_

@@ -1,0 +1,68 @@
+#include "scheduler/client.h"
+
+#include <memory>
+#include <thread>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/synchronization/notification.h"
+#include "common/outbox.h"
+#include "common/rpc.h"
+#include "grpcpp/grpcpp.h"
+#include "scheduler/scheduler.grpc.pb.h"
+
+namespace tenon::scheduler {
+namespace {
+
+class GrpcConnection : public Connection {
+ public:
+  GrpcConnection(const RpcChannel& channel, Listener listener)
+      : stub_(channel), listener_(std::move(listener)) {
+    context_.set_wait_for_ready(true);
+    reader_ = std::jthread([this] { Converse(); });
+  }
+
+  ~GrpcConnection() override {
+    leaving_.Notify();
+    context_.TryCancel();
+  }
+
+  void Send(v1::GenerateRequest message) override {
+    outbox_.Merge(std::move(message));
+  }
+
+ private:
+  void Converse() {
+    const auto stream = stub_.Generate(&context_);
+    {
+      const std::jthread writer([&] {
+        while (auto message = outbox_.Take()) stream->Write(*message);
+      });
+      for (v1::GenerateResponse response; stream->Read(&response);) {
+        listener_.on_response(std::exchange(response, {}));
+      }
+      outbox_.Close();
+    }
+    absl::Status status = FromGrpc(stream->Finish());
+    if (leaving_.HasBeenNotified()) return;
+    if (status.ok()) status = absl::UnavailableError("the scheduler stopped");
+    listener_.on_closed(std::move(status));
+  }
+
+  v1::Scheduler::Stub stub_;
+  Listener listener_;
+  grpc::ClientContext context_;
+  Outbox<v1::GenerateRequest> outbox_;
+  absl::Notification leaving_;
+  std::jthread reader_;
+};
+
+}  // namespace
+
+Connector MakeConnector(RpcChannel channel) {
+  return [channel = std::move(channel)](Connection::Listener listener) {
+    return std::make_unique<GrpcConnection>(channel, std::move(listener));
+  };
+}
+
+}  // namespace tenon::scheduler

@@ -1,1 +1,13 @@
 # Build rules and developer scripts.
+
+cc_library(
+    name = "cli11",
+    srcs = ["cli11.cc"],
+    copts = ["-O1"],
+    defines = ["CLI11_COMPILE"],
+    visibility = [
+        "//benchmarks:__subpackages__",
+        "//cli:__pkg__",
+    ],
+    deps = ["@deps//:cli11"],
+)

@@ -25,4 +25,9 @@ cuda_toolkit(name = "cuda")
 
 python_environment(name = "python")
 
+python_environment(
+    name = "benchmarks_python",
+    spec = "//tools:env/benchmarks.txt",
+)
+
 register_toolchains("@deps//:toolchain")

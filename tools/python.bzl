@@ -1,5 +1,7 @@
 """Python tests and programs, run by the interpreter of tools/env/python.txt.
 
+The `python` attribute picks another environment's interpreter.
+
 Modules are imported by their path from the workspace root. A library is a
 filegroup of its sources.
 """
@@ -15,11 +17,11 @@ cd "${{BUILD_WORKING_DIRECTORY:-.}}"
 exec "$root/{python}" {options} "$root/{main}" "$@"
 """.format(
         workspace = ctx.workspace_name,
-        python = ctx.file._python.short_path,
+        python = ctx.file.python.short_path,
         options = ctx.attr.interpreter_options,
         main = ctx.file.main.short_path,
     ))
-    runfiles = ctx.runfiles([ctx.file._python, ctx.file.main] + ctx.files.data)
+    runfiles = ctx.runfiles([ctx.file.python, ctx.file.main] + ctx.files.data)
     return DefaultInfo(
         executable = launcher,
         runfiles = runfiles.merge_all([target[DefaultInfo].default_runfiles for target in ctx.attr.data]),
@@ -29,7 +31,7 @@ _ATTRS = {
     "data": attr.label_list(allow_files = True, doc = "Modules, programs and files."),
     "interpreter_options": attr.string(),
     "main": attr.label(allow_single_file = [".py"], mandatory = True),
-    "_python": attr.label(allow_single_file = True, default = "@python//:python"),
+    "python": attr.label(allow_single_file = True, default = "@python//:python"),
 }
 
 python_binary = rule(implementation = _python_launcher_impl, attrs = _ATTRS, executable = True)
@@ -43,7 +45,7 @@ def pytest_test(name, data = [], tags = [], **kwargs):
       name: The target's name, and the stem of its source file.
       data: Modules, programs and files that the test uses.
       tags: Further tags.
-      **kwargs: Common test attributes.
+      **kwargs: `python`, and common test attributes.
     """
     _python_test(
         name = name,

@@ -74,17 +74,18 @@ cuda_toolkit = repository_rule(
 )
 
 def _python_environment_impl(ctx):
-    ctx.watch(ctx.attr._spec)
-    prefix = _run(ctx, [ctx.path(ctx.attr._ensure), "python"], timeout = 3600, quiet = False)
+    ctx.watch(ctx.attr.spec)
+    name = ctx.path(ctx.attr.spec).basename.removesuffix(".txt")
+    prefix = _run(ctx, [ctx.path(ctx.attr._ensure), name], timeout = 3600, quiet = False)
     ctx.file("python", "#!/bin/sh\nexec '{}/bin/python' \"$@\"\n".format(prefix))
     ctx.file("BUILD", "exports_files([\"python\"])\n", executable = False)
 
 python_environment = repository_rule(
-    doc = "The interpreter of tools/env/python.txt, created when a target needs it.",
+    doc = "The interpreter of a package list in tools/env, created when a target needs it.",
     implementation = _python_environment_impl,
     attrs = {
+        "spec": attr.label(default = "//tools:env/python.txt"),
         "_ensure": attr.label(default = "//tools:env/ensure"),
-        "_spec": attr.label(default = "//tools:env/python.txt"),
     },
     local = True,
 )

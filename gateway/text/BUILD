@@ -1,0 +1,42 @@
+# UTF-8, JSON and stop strings.
+
+package(default_visibility = ["//visibility:private"])
+
+cc_library(
+    name = "json_field",
+    srcs = ["json_field.cc"],
+    hdrs = ["json_field.h"],
+    visibility = ["//gateway:__subpackages__"],
+    deps = [
+        ":utf8",
+        "//common:json",
+        "//common:status",
+        "@deps//:abseil",
+        "@deps//:json",
+    ],
+)
+
+cc_library(
+    name = "json_writer",
+    srcs = ["json_writer.cc"],
+    hdrs = ["json_writer.h"],
+    visibility = [
+        "//gateway/openai:__pkg__",
+        "//gateway/tokenizer:__pkg__",
+    ],
+    deps = ["@deps//:abseil"],
+)
+
+cc_library(
+    name = "stop_matcher",
+    srcs = ["stop_matcher.cc"],
+    hdrs = ["stop_matcher.h"],
+    visibility = ["//gateway/generation:__pkg__"],
+)
+
+cc_library(
+    name = "utf8",
+    srcs = ["utf8.cc"],
+    hdrs = ["utf8.h"],
+    visibility = ["//gateway:__subpackages__"],
+)

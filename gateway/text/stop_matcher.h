@@ -1,0 +1,52 @@
+#ifndef TENON_GATEWAY_TEXT_STOP_MATCHER_H_
+#define TENON_GATEWAY_TEXT_STOP_MATCHER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace tenon::gateway {
+
+// A stop string, prepared for a Knuth-Morris-Pratt search.
+class StopString {
+ public:
+  // `text` is valid UTF-8, and not empty.
+  explicit StopString(std::string text);
+
+  size_t size() const { return text_.size(); }
+
+  // Given that some text ends with the first `matched` < size() bytes of this
+  // string, says how many it ends with after one more byte.
+  uint32_t Advance(uint32_t matched, char next) const;
+
+ private:
+  std::string text_;
+  // For each prefix, the longest shorter prefix that it ends with.
+  std::vector<uint32_t> borders_;
+};
+
+// Cuts a stream of text before the first stop string to be completed. Where the
+// stream is split makes no difference, and time is linear in its length.
+class StopMatcher {
+ public:
+  // `stops` must outlive the matcher.
+  explicit StopMatcher(const std::vector<StopString>& stops)
+      : stops_(&stops), matched_(stops.size()) {}
+
+  // Replaces `text`, the next piece, with what is now known to precede any stop
+  // string. Returns true if one was found, which ends the stream.
+  bool Filter(std::string& text);
+
+  // Appends what was held back, when the stream ends without a stop string.
+  void Finish(std::string& text) const { text += held_; }
+
+ private:
+  const std::vector<StopString>* stops_;
+  std::vector<uint32_t> matched_;
+  std::string held_;
+};
+
+}  // namespace tenon::gateway
+
+#endif  // TENON_GATEWAY_TEXT_STOP_MATCHER_H_

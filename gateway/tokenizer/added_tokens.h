@@ -1,0 +1,58 @@
+#ifndef TENON_GATEWAY_TOKENIZER_ADDED_TOKENS_H_
+#define TENON_GATEWAY_TOKENIZER_ADDED_TOKENS_H_
+
+#include <bitset>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "gateway/text/json_field.h"
+
+namespace tenon::gateway {
+
+// A token that is picked out of the text before the model sees it.
+struct AddedToken {
+  int32_t id = 0;
+  std::string content;
+  // Left out when decoding skips special tokens.
+  bool special = false;
+  // Sought in the normalized text rather than in the original.
+  bool normalized = false;
+  // Not recognized next to a letter or digit.
+  bool single_word = false;
+  // Swallows the white space on that side.
+  bool lstrip = false;
+  bool rstrip = false;
+};
+
+absl::StatusOr<std::vector<AddedToken>> LoadAddedTokens(JsonField list);
+
+// Finds added tokens in text: the leftmost first, and the longest there.
+class AddedTokenFinder {
+ public:
+  void Add(AddedToken token);
+
+  // Goes through the valid UTF-8 `text` in order. Appends added tokens to
+  // `ids`, and gives each non-empty stretch between them to `on_other_text`.
+  // Thread-safe.
+  absl::Status Split(
+      std::string_view text, std::vector<int32_t>& ids,
+      absl::FunctionRef<absl::Status(std::string_view)> on_other_text) const;
+
+ private:
+  const AddedToken* LongestPrefix(std::string_view text) const;
+
+  // A trie over the tokens' bytes, whose root is node 0.
+  absl::flat_hash_map<std::pair<int32_t, char>, int32_t> edges_;
+  absl::flat_hash_map<int32_t, AddedToken> token_at_node_;
+  std::bitset<256> first_bytes_;
+};
+
+}  // namespace tenon::gateway
+
+#endif  // TENON_GATEWAY_TOKENIZER_ADDED_TOKENS_H_

@@ -1,0 +1,202 @@
+#include "gateway/tokenizer/bpe.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
+#include "common/status.h"
+#include "gateway/text/utf8.h"
+#include "gateway/tokenizer/component.h"
+
+namespace tenon::gateway {
+namespace {
+
+constexpr int32_t kNone = -1;
+// Words of up to this many characters need no allocation.
+constexpr size_t kShortWord = 32;
+
+struct Merge {
+  uint32_t rank;
+  int32_t result;
+};
+
+// A token in a word's linked list. Its id is kNone once it has been absorbed.
+struct Symbol {
+  int32_t id;
+  int32_t previous;
+  int32_t next;
+};
+using Symbols = absl::InlinedVector<Symbol, kShortWord>;
+
+uint64_t Pack(uint32_t high, uint32_t low) {
+  return uint64_t{high} << 32 | low;
+}
+
+class Bpe : public WordModel {
+ public:
+  absl::Status Load(JsonField config) {
+    TENON_RETURN_IF_ERROR(config["vocab"].ForEachMember(
+        [&](std::string_view token, JsonField id) -> absl::Status {
+          TENON_ASSIGN_OR_RETURN(ids_[token], id.Integer(0, kMaxTokenId));
+          return absl::OkStatus();
+        }));
+    TENON_ASSIGN_OR_RETURN(const size_t count, config["merges"].ArraySize());
+    merges_.reserve(count);
+    for (size_t rank = 0; rank < count; ++rank) {
+      TENON_RETURN_IF_ERROR(LoadMerge(config["merges"].at(rank), rank));
+    }
+    if (const JsonField unknown = config["unk_token"]; unknown.present()) {
+      TENON_ASSIGN_OR_RETURN(const std::string_view token, unknown.String());
+      unknown_id_ = IdOf(token);
+    }
+    TENON_ASSIGN_OR_RETURN(fuse_unknown_, config["fuse_unk"].BoolOr(false));
+    TENON_ASSIGN_OR_RETURN(ignore_merges_,
+                           config["ignore_merges"].BoolOr(false));
+    return absl::OkStatus();
+  }
+
+  void Encode(std::string_view word, std::vector<int32_t>& ids) const override {
+    if (const int32_t id = ignore_merges_ ? IdOf(word) : kNone; id != kNone) {
+      ids.push_back(id);
+      return;
+    }
+    Symbols symbols = SpellByCharacter(word);
+    ApplyMerges(symbols);
+    for (const Symbol& symbol : symbols) {
+      if (symbol.id != kNone) ids.push_back(symbol.id);
+    }
+  }
+
+  void ForEachToken(
+      absl::FunctionRef<void(std::string_view, int32_t)> visit) const override {
+    for (const auto& [token, id] : ids_) visit(token, id);
+  }
+
+ private:
+  int32_t IdOf(std::string_view token) const {
+    const auto entry = ids_.find(token);
+    return entry == ids_.end() ? kNone : entry->second;
+  }
+
+  // A merge is written "left right" or ["left", "right"].
+  absl::Status LoadMerge(JsonField merge, uint32_t rank) {
+    std::string_view left;
+    std::string_view right;
+    if (merge.is_array()) {
+      TENON_ASSIGN_OR_RETURN(left, merge.at(0).String());
+      TENON_ASSIGN_OR_RETURN(right, merge.at(1).String());
+    } else {
+      TENON_ASSIGN_OR_RETURN(const std::string_view both, merge.String());
+      const size_t space = both.find(' ');
+      if (space == std::string_view::npos) {
+        return merge.Invalid("must be two tokens with a space between them");
+      }
+      left = both.substr(0, space);
+      right = both.substr(space + 1);
+    }
+    const int32_t left_id = IdOf(left);
+    const int32_t right_id = IdOf(right);
+    const int32_t result = IdOf(absl::StrCat(left, right));
+    if (left_id == kNone || right_id == kNone || result == kNone) {
+      return merge.Invalid("joins ", Quote(left), " and ", Quote(right),
+                           ", but the vocabulary lacks a part or the result");
+    }
+    merges_[Pack(left_id, right_id)] = {rank, result};
+    return absl::OkStatus();
+  }
+
+  // Without an unknown token, characters outside the vocabulary are dropped.
+  Symbols SpellByCharacter(std::string_view word) const {
+    Symbols symbols;
+    bool after_unknown = false;
+    while (!word.empty()) {
+      const std::string_view character = CharacterAt(word, 0);
+      word.remove_prefix(character.size());
+      int32_t id = IdOf(character);
+      const bool unknown = id == kNone;
+      if (unknown && !(fuse_unknown_ && after_unknown)) id = unknown_id_;
+      after_unknown = unknown;
+      if (id == kNone) continue;
+      const auto position = static_cast<int32_t>(symbols.size());
+      symbols.push_back({id, position - 1, position + 1});
+    }
+    if (!symbols.empty()) symbols.back().next = kNone;
+    return symbols;
+  }
+
+  // The merge of the symbol at `position` with the next one, if there is any.
+  const Merge* MergeAt(const Symbols& symbols, int32_t position) const {
+    if (position == kNone) return nullptr;
+    const Symbol& left = symbols[position];
+    if (left.id == kNone || left.next == kNone) return nullptr;
+    const auto entry = merges_.find(Pack(left.id, symbols[left.next].id));
+    return entry == merges_.end() ? nullptr : &entry->second;
+  }
+
+  // Lowest rank first, and leftmost first within a rank.
+  void ApplyMerges(Symbols& symbols) const {
+    absl::InlinedVector<uint64_t, 2 * kShortWord> heap;
+    const auto offer = [&](int32_t position) {
+      if (const Merge* merge = MergeAt(symbols, position)) {
+        heap.push_back(Pack(merge->rank, position));
+        std::ranges::push_heap(heap, std::greater());
+      }
+    };
+    for (size_t position = 0; position < symbols.size(); ++position) {
+      offer(position);
+    }
+    while (!heap.empty()) {
+      std::ranges::pop_heap(heap, std::greater());
+      const uint64_t candidate = heap.back();
+      heap.pop_back();
+      const auto position = static_cast<int32_t>(candidate);
+      const Merge* merge = MergeAt(symbols, position);
+      // One of the two symbols may have changed since the offer.
+      if (merge == nullptr || merge->rank != candidate >> 32) continue;
+      Symbol& left = symbols[position];
+      Symbol& right = symbols[left.next];
+      left.id = merge->result;
+      left.next = right.next;
+      right.id = kNone;
+      if (left.next != kNone) symbols[left.next].previous = position;
+      offer(left.previous);
+      offer(position);
+    }
+  }
+
+  absl::flat_hash_map<std::string, int32_t> ids_;
+  absl::flat_hash_map<uint64_t, Merge> merges_;
+  int32_t unknown_id_ = kNone;
+  bool fuse_unknown_ = false;
+  // A word that is in the vocabulary is one token, whatever the merges give.
+  bool ignore_merges_ = false;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<WordModel>> LoadBpe(JsonField config) {
+  constexpr std::pair<std::string_view, std::string_view> kNeutralValues[] = {
+      {"byte_fallback", "false"},
+      {"continuing_subword_prefix", R"("")"},
+      {"dropout", "0"},
+      {"end_of_word_suffix", R"("")"},
+  };
+  for (const auto& [name, neutral] : kNeutralValues) {
+    if (config[name].present() && !config[name].Equals(neutral)) {
+      return config[name].Invalid("is not supported");
+    }
+  }
+  auto bpe = std::make_unique<Bpe>();
+  TENON_RETURN_IF_ERROR(bpe->Load(config));
+  return bpe;
+}
+
+}  // namespace tenon::gateway

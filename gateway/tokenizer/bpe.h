@@ -1,0 +1,17 @@
+#ifndef TENON_GATEWAY_TOKENIZER_BPE_H_
+#define TENON_GATEWAY_TOKENIZER_BPE_H_
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "gateway/text/json_field.h"
+#include "gateway/tokenizer/word_model.h"
+
+namespace tenon::gateway {
+
+// Byte-pair encoding. A word of n characters takes O(n log n) time.
+absl::StatusOr<std::unique_ptr<WordModel>> LoadBpe(JsonField config);
+
+}  // namespace tenon::gateway
+
+#endif  // TENON_GATEWAY_TOKENIZER_BPE_H_

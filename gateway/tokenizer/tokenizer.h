@@ -1,0 +1,103 @@
+#ifndef TENON_GATEWAY_TOKENIZER_TOKENIZER_H_
+#define TENON_GATEWAY_TOKENIZER_TOKENIZER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "gateway/text/json_field.h"
+#include "gateway/text/utf8.h"
+#include "gateway/tokenizer/added_tokens.h"
+#include "gateway/tokenizer/normalizer.h"
+#include "gateway/tokenizer/post_processor.h"
+#include "gateway/tokenizer/pre_tokenizer.h"
+#include "gateway/tokenizer/word_model.h"
+
+namespace tenon::gateway {
+
+struct EncodeOptions {
+  // Whether to add the post-processor's tokens, such as a leading BOS.
+  bool add_special_tokens = true;
+  // Encoding gives up as soon as the text is known to have more.
+  size_t max_tokens = std::numeric_limits<int32_t>::max();
+};
+
+// The pipeline that a tokenizer.json describes: added tokens, normalizer,
+// pre-tokenizer, model and post-processor. Its truncation and padding settings
+// are not applied. Thread-safe.
+class Tokenizer {
+ public:
+  // NotFound if the file is missing; InvalidArgument, naming the field, if it
+  // is damaged or has a component that is not supported.
+  static absl::StatusOr<Tokenizer> Load(const std::string& path);
+  static absl::StatusOr<Tokenizer> FromJson(JsonField config);
+
+  // Errors:
+  //   InvalidArgument: `text` is not valid UTF-8.
+  //   OutOfRange: it has more than `options.max_tokens` tokens.
+  absl::StatusOr<std::vector<int32_t>> Encode(
+      std::string_view text, const EncodeOptions& options = {}) const;
+
+  // One more than the highest id.
+  int32_t size() const { return static_cast<int32_t>(tokens_.size()); }
+
+  // What a token decodes to, which may be part of a character. Empty for an id
+  // that has no token.
+  std::string_view Bytes(int32_t id) const;
+  bool IsSpecial(int32_t id) const;
+
+ private:
+  struct Token {
+    uint32_t offset = 0;  // In `token_bytes_`.
+    uint32_t size = 0;
+    bool special = false;
+  };
+
+  Tokenizer() = default;
+
+  void DefineToken(int32_t id, std::string_view text, bool special);
+  absl::Status EncodeBetweenRawTokens(std::string_view text, size_t max_tokens,
+                                      std::vector<int32_t>& ids) const;
+
+  AddedTokenFinder raw_tokens_;
+  Normalizer normalize_;
+  AddedTokenFinder normalized_tokens_;
+  PreTokenizer split_words_;
+  std::unique_ptr<WordModel> model_;
+  Framing framing_;
+
+  std::vector<Token> tokens_;
+  std::string token_bytes_;
+  size_t longest_token_ = 1;
+};
+
+// Decodes one sequence token by token. Each piece is valid UTF-8, and the
+// pieces join to what decoding all the tokens at once gives.
+class IncrementalDecoder {
+ public:
+  // `tokenizer` must outlive the decoder.
+  IncrementalDecoder(const Tokenizer& tokenizer, bool skip_special_tokens)
+      : tokenizer_(&tokenizer), skip_special_tokens_(skip_special_tokens) {}
+
+  void Append(int32_t id, std::string& text) {
+    if (skip_special_tokens_ && tokenizer_->IsSpecial(id)) return;
+    utf8_.Append(tokenizer_->Bytes(id), text);
+  }
+
+  // Appends U+FFFD if the tokens ended inside a character.
+  void Finish(std::string& text) { utf8_.Finish(text); }
+
+ private:
+  const Tokenizer* tokenizer_;
+  bool skip_special_tokens_;
+  Utf8Stream utf8_;
+};
+
+}  // namespace tenon::gateway
+
+#endif  // TENON_GATEWAY_TOKENIZER_TOKENIZER_H_

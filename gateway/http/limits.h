@@ -1,0 +1,24 @@
+#ifndef TENON_GATEWAY_HTTP_LIMITS_H_
+#define TENON_GATEWAY_HTTP_LIMITS_H_
+
+#include <cstddef>
+
+#include "absl/time/time.h"
+
+namespace tenon::gateway::http {
+
+struct Limits {
+  size_t max_body_bytes = size_t{64} << 20;
+  size_t max_header_bytes = size_t{16} << 10;
+  // Over all the bodies that are still arriving.
+  size_t max_arriving_bytes = size_t{1} << 30;
+  // For sending a request's headers. It also bounds any pause in sending a
+  // body, or in reading a finished response.
+  absl::Duration client_timeout = absl::Seconds(30);
+  // A stream is dropped when its client falls this far behind.
+  size_t max_unread_bytes = size_t{4} << 20;
+};
+
+}  // namespace tenon::gateway::http
+
+#endif  // TENON_GATEWAY_HTTP_LIMITS_H_

@@ -1,0 +1,45 @@
+#include "gateway/http/message.h"
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+namespace tenon::gateway::http {
+namespace {
+
+std::string_view ReasonPhrase(int status) {
+  constexpr std::pair<int, std::string_view> kPhrases[] = {
+      {200, "OK"},
+      {400, "Bad Request"},
+      {404, "Not Found"},
+      {405, "Method Not Allowed"},
+      {408, "Request Timeout"},
+      {413, "Content Too Large"},
+      {429, "Too Many Requests"},
+      {431, "Request Header Fields Too Large"},
+      {500, "Internal Server Error"},
+      {503, "Service Unavailable"},
+      {504, "Gateway Timeout"},
+  };
+  for (const auto& [code, phrase] : kPhrases) {
+    if (code == status) return phrase;
+  }
+  return "";
+}
+
+}  // namespace
+
+void AppendHead(const Response& response, std::string_view more_headers,
+                std::string& output) {
+  absl::StrAppend(&output, "HTTP/1.1 ", response.status, " ",
+                  ReasonPhrase(response.status),
+                  "\r\nContent-Type: ", response.content_type, "\r\n");
+  for (const auto& [name, value] : response.headers) {
+    absl::StrAppend(&output, name, ": ", value, "\r\n");
+  }
+  absl::StrAppend(&output, more_headers, "\r\n");
+}
+
+}  // namespace tenon::gateway::http

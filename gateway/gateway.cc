@@ -1,0 +1,142 @@
+#include "gateway/gateway.h"
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/log/log.h"
+#include "common/status.h"
+#include "gateway/generation/dispatcher.h"
+#include "gateway/generation/text_config.h"
+#include "gateway/http/server.h"
+#include "gateway/monitoring/metrics.h"
+#include "gateway/monitoring/monitor.h"
+#include "gateway/openai/api.h"
+#include "gateway/openai/errors.h"
+#include "gateway/text/utf8.h"
+
+namespace tenon::gateway {
+
+class Gateway::Impl {
+ public:
+  Impl(const GatewayOptions& options, TextConfig text_config,
+       std::unique_ptr<http::Server> server, scheduler::Connector connector)
+      : text_config_(std::move(text_config)),
+        server_(std::move(server)),
+        metrics_(options.served_model_name, options.vllm_metric_names),
+        monitor_(metrics_, options.max_stall, options.max_silence),
+        dispatcher_(std::move(connector), PostToNetworkThread(), monitor_),
+        api_(options.served_model_name, text_config_, options.request_limits,
+             dispatcher_, metrics_, PostToNetworkThread()) {
+    server_->Start({.handle = std::bind_front(&Impl::Handle, this),
+                    .refuse =
+                        [](int status, std::string_view message) {
+                          return openai::ErrorResponse(status, message);
+                        }},
+                   [this] { Tick(); });
+  }
+
+  ~Impl() { server_->Stop(); }
+
+  int port() const { return server_->port(); }
+  const Monitor& monitor() const { return monitor_; }
+
+ private:
+  using Exchange = std::shared_ptr<http::Exchange>;
+
+  struct Route {
+    std::string_view method;
+    std::string_view path;
+    void (Impl::*serve)(http::Request&, const Exchange&);
+  };
+
+  std::function<void(Task)> PostToNetworkThread() {
+    return std::bind_front(&http::Server::Post, server_.get());
+  }
+
+  void Tick() {
+    dispatcher_.Connect();
+    if (const auto line = monitor_.TakeStatusLine(TimePoint::clock::now())) {
+      LOG(INFO) << *line;
+    }
+  }
+
+  void Handle(http::Request request, const Exchange& exchange) {
+    static constexpr Route kRoutes[] = {
+        {"POST", "/v1/completions", &Impl::ServeCompletion},
+        {"GET", "/v1/models", &Impl::ServeModels},
+        {"GET", "/health", &Impl::ServeHealth},
+        {"GET", "/metrics", &Impl::ServeMetrics},
+    };
+    if (request.method == "HEAD") request.method = "GET";
+    for (const Route& route : kRoutes) {
+      if (route.path != request.path) continue;
+      if (route.method == request.method) {
+        return (this->*route.serve)(request, exchange);
+      }
+      http::Response response = openai::ErrorResponse(
+          405, absl::StrCat(route.path, " takes ", route.method, ", not ",
+                            Quote(request.method)));
+      response.headers.emplace_back("Allow", route.method);
+      return exchange->Respond(response);
+    }
+    exchange->Respond(openai::ErrorResponse(
+        404, absl::StrCat("there is no route ", Quote(request.path))));
+  }
+
+  void ServeCompletion(http::Request& request, const Exchange& exchange) {
+    api_.Complete(std::move(request.body), exchange);
+  }
+
+  void ServeModels(http::Request&, const Exchange& exchange) {
+    exchange->Respond(api_.ListModels());
+  }
+
+  void ServeHealth(http::Request&, const Exchange& exchange) {
+    absl::Status health = dispatcher_.limits().status();
+    health.Update(monitor_.CheckProgress(TimePoint::clock::now()));
+    exchange->Respond(health.ok() ? http::Response{.body = R"({"status":"ok"})"}
+                                  : openai::ErrorResponse(health));
+  }
+
+  void ServeMetrics(http::Request&, const Exchange& exchange) {
+    exchange->Respond(
+        {.content_type = "text/plain; version=0.0.4; charset=utf-8",
+         .body = metrics_.Render()});
+  }
+
+  const TextConfig text_config_;
+  // Outlives the members below, which hold its exchanges and post to it.
+  const std::unique_ptr<http::Server> server_;
+  Metrics metrics_;
+  Monitor monitor_;
+  Dispatcher dispatcher_;
+  openai::Api api_;
+};
+
+absl::StatusOr<std::unique_ptr<Gateway>> Gateway::Start(
+    GatewayOptions options, scheduler::Connector connector) {
+  options.served_model_name = ToValidUtf8(options.served_model_name);
+  TENON_ASSIGN_OR_RETURN(
+      std::unique_ptr<http::Server> server,
+      http::Server::Listen(options.host, options.port, options.http_limits));
+  TENON_ASSIGN_OR_RETURN(TextConfig text_config,
+                         LoadTextConfig(options.checkpoint_folder));
+  return std::unique_ptr<Gateway>(new Gateway(
+      std::make_unique<Impl>(options, std::move(text_config), std::move(server),
+                             std::move(connector))));
+}
+
+Gateway::Gateway(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+
+Gateway::~Gateway() = default;
+
+int Gateway::port() const { return impl_->port(); }
+
+absl::Status Gateway::WaitUntilReady() {
+  return impl_->monitor().AwaitFirstConnection();
+}
+
+}  // namespace tenon::gateway

@@ -1,0 +1,61 @@
+#ifndef TENON_GATEWAY_GATEWAY_H_
+#define TENON_GATEWAY_GATEWAY_H_
+
+#include <memory>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "gateway/generation/request_limits.h"
+#include "gateway/http/limits.h"
+#include "scheduler/client.h"
+
+namespace tenon::gateway {
+
+struct GatewayOptions {
+  // Holds tokenizer.json, generation_config.json and config.json, any of which
+  // may be missing.
+  std::string checkpoint_folder;
+  std::string served_model_name;
+  std::string host = "127.0.0.1";
+  // 0 picks a free port.
+  int port = 8000;
+  bool vllm_metric_names = false;
+
+  http::Limits http_limits;
+  RequestLimits request_limits;
+  // /health fails while one step has taken longer than `max_stall`, or nothing
+  // has come from the scheduler for `max_silence`.
+  absl::Duration max_stall = absl::Minutes(2);
+  absl::Duration max_silence = absl::Seconds(10);
+};
+
+// Serves the HTTP API on threads of its own, until it is destroyed.
+class Gateway {
+ public:
+  // Reads the checkpoint's files and binds the port. It does not wait for the
+  // scheduler, and connects again whenever the connection closes.
+  static absl::StatusOr<std::unique_ptr<Gateway>> Start(
+      GatewayOptions options, scheduler::Connector connector);
+
+  // Drops the open connections and cancels their requests.
+  ~Gateway();
+
+  int port() const;
+
+  // Blocks until the scheduler first answers, or returns the error with which
+  // the first connection closed. Thread-safe.
+  absl::Status WaitUntilReady();
+
+ private:
+  class Impl;
+
+  explicit Gateway(std::unique_ptr<Impl> impl);
+
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace tenon::gateway
+
+#endif  // TENON_GATEWAY_GATEWAY_H_

@@ -1,0 +1,130 @@
+# Prompts to generated text through the scheduler, whatever the protocol.
+
+package(default_visibility = ["//visibility:private"])
+
+cc_library(
+    name = "choice_decoder",
+    srcs = ["choice_decoder.cc"],
+    hdrs = ["choice_decoder.h"],
+    deps = [
+        ":generation",
+        ":sink",
+        "//gateway/text:stop_matcher",
+        "//gateway/text:utf8",
+        "//gateway/tokenizer",
+        "//scheduler:scheduler_proto",
+    ],
+)
+
+cc_library(
+    name = "dispatcher",
+    srcs = ["dispatcher.cc"],
+    hdrs = ["dispatcher.h"],
+    visibility = [
+        "//gateway:__pkg__",
+        "//gateway/openai:__pkg__",
+    ],
+    deps = [
+        ":choice_decoder",
+        ":generation",
+        ":observer",
+        ":sink",
+        ":task_queue",
+        "//common:status",
+        "//scheduler:client",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "generation",
+    srcs = ["generation.cc"],
+    hdrs = ["generation.h"],
+    visibility = [
+        "//gateway:__pkg__",
+        "//gateway/openai:__pkg__",
+    ],
+    deps = [
+        ":request_limits",
+        ":sampling_options",
+        ":text_config",
+        "//common:sampling_proto",
+        "//common:status",
+        "//gateway/text:json_field",
+        "//gateway/text:stop_matcher",
+        "//scheduler:scheduler_proto",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "observer",
+    hdrs = ["observer.h"],
+    visibility = [
+        "//gateway:__pkg__",
+        "//gateway/monitoring:__pkg__",
+    ],
+    deps = ["@deps//:abseil"],
+)
+
+cc_library(
+    name = "request_limits",
+    hdrs = ["request_limits.h"],
+    visibility = [
+        "//gateway:__pkg__",
+        "//gateway/openai:__pkg__",
+    ],
+)
+
+cc_library(
+    name = "sampling_options",
+    srcs = ["sampling_options.cc"],
+    hdrs = ["sampling_options.h"],
+    visibility = [
+        "//gateway:__pkg__",
+        "//gateway/openai:__pkg__",
+    ],
+    deps = [
+        "//common:status",
+        "//gateway/text:json_field",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "sink",
+    hdrs = ["sink.h"],
+    visibility = [
+        "//gateway:__pkg__",
+        "//gateway/openai:__pkg__",
+    ],
+    deps = ["@deps//:abseil"],
+)
+
+cc_library(
+    name = "task_queue",
+    srcs = ["task_queue.cc"],
+    hdrs = ["task_queue.h"],
+    visibility = [
+        "//gateway:__pkg__",
+        "//gateway/openai:__pkg__",
+    ],
+    deps = ["@deps//:abseil"],
+)
+
+cc_library(
+    name = "text_config",
+    srcs = ["text_config.cc"],
+    hdrs = ["text_config.h"],
+    visibility = [
+        "//gateway:__pkg__",
+        "//gateway/openai:__pkg__",
+    ],
+    deps = [
+        ":sampling_options",
+        "//common:status",
+        "//gateway/text:json_field",
+        "//gateway/tokenizer",
+        "@deps//:abseil",
+    ],
+)

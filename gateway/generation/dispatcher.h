@@ -1,0 +1,81 @@
+#ifndef TENON_GATEWAY_GENERATION_DISPATCHER_H_
+#define TENON_GATEWAY_GENERATION_DISPATCHER_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "gateway/generation/generation.h"
+#include "gateway/generation/observer.h"
+#include "gateway/generation/sink.h"
+#include "gateway/generation/task_queue.h"
+#include "scheduler/client.h"
+
+namespace tenon::gateway {
+
+// Carries all generations over one connection to the scheduler, and hands each
+// output to its sink. Not thread-safe: it lives on the thread that runs the
+// tasks given to `post`, and none of them may run once it is destroyed.
+class Dispatcher {
+ public:
+  using Ticket = uint64_t;
+
+  // `post` is thread-safe and keeps order; it gets one task for each response.
+  // `observer` must outlive the dispatcher.
+  Dispatcher(scheduler::Connector connector, std::function<void(Task)> post,
+             DispatchObserver& observer);
+  // Cancels the open generations without telling their sinks.
+  ~Dispatcher();
+
+  // Opens a connection, unless one is open or being opened.
+  void Connect();
+
+  // The model's limits, or Unavailable while the scheduler has not answered on
+  // the current connection.
+  const absl::StatusOr<scheduler::v1::Limits>& limits() const {
+    return limits_;
+  }
+
+  // `arrival` is when the client's request came. If the scheduler is not
+  // available, the sink is told so at once and there is no ticket.
+  std::optional<Ticket> Submit(Generation generation,
+                               std::unique_ptr<GenerationSink> sink,
+                               TimePoint arrival);
+
+  // Ends a generation with Cancelled. Does nothing if it has ended.
+  void Cancel(Ticket ticket);
+
+ private:
+  struct Job;
+
+  void OnResponse(const scheduler::v1::GenerateResponse& response);
+  void OnOutput(const scheduler::v1::Output& output, TimePoint now);
+  void OnClosed(const absl::Status& status);
+  void EndChoice(Job& job, int choice, SequenceEnd end, TimePoint now);
+  // Also cancels the choices that are still open, and destroys `job`.
+  void EndJob(Job& job, const absl::Status& status);
+  void SendCancellations();
+
+  scheduler::Connector connector_;
+  std::function<void(Task)> post_;
+  DispatchObserver& observer_;
+  absl::StatusOr<scheduler::v1::Limits> limits_;
+
+  // A job's requests have consecutive ids, of which the first is its ticket.
+  uint64_t next_id_ = 1;
+  absl::flat_hash_map<Ticket, std::unique_ptr<Job>> jobs_;
+  absl::flat_hash_map<uint64_t, Job*> open_requests_;
+  scheduler::v1::GenerateRequest cancellations_;
+  std::string text_;  // Reused for every token.
+
+  // Last, so that its listener stops before `post_` is destroyed.
+  std::unique_ptr<scheduler::Connection> connection_;
+};
+
+}  // namespace tenon::gateway
+
+#endif  // TENON_GATEWAY_GENERATION_DISPATCHER_H_

@@ -1,0 +1,28 @@
+#ifndef TENON_GATEWAY_GENERATION_REQUEST_LIMITS_H_
+#define TENON_GATEWAY_GENERATION_REQUEST_LIMITS_H_
+
+#include <cstddef>
+#include <cstdint>
+
+namespace tenon::gateway {
+
+// Bounds on the work and memory that requests can cause.
+struct RequestLimits {
+  // Prompts times n, in one request.
+  int max_sequences = 2048;
+  int max_n = 128;
+  // Over all the sequences of one request.
+  int64_t max_prompt_tokens = int64_t{1} << 23;
+  int max_stop_strings = 64;
+  size_t max_stop_string_bytes = 4096;
+  int max_stop_tokens = 1024;
+  size_t max_cache_salt_bytes = 1024;
+  // Of a response that is not streamed.
+  size_t max_response_bytes = size_t{256} << 20;
+  // Over all the bodies that wait to be parsed and tokenized.
+  size_t max_waiting_bytes = size_t{512} << 20;
+};
+
+}  // namespace tenon::gateway
+
+#endif  // TENON_GATEWAY_GENERATION_REQUEST_LIMITS_H_

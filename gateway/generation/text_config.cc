@@ -1,0 +1,77 @@
+#include "gateway/generation/text_config.h"
+
+#include <malloc.h>
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <utility>
+
+#include "absl/functional/function_ref.h"
+#include "absl/log/log.h"
+#include "common/status.h"
+#include "gateway/text/json_field.h"
+
+namespace tenon::gateway {
+namespace {
+
+absl::Status ReadIfPresent(
+    const std::string& path, TextConfig& config,
+    absl::FunctionRef<absl::Status(JsonField, TextConfig&)> read) {
+  const absl::StatusOr<JsonDocument> document = JsonDocument::ReadFile(path);
+  if (absl::IsNotFound(document.status())) return absl::OkStatus();
+  TENON_RETURN_IF_ERROR(document.status());
+  return WithContext(read(document->root(), config), path);
+}
+
+absl::Status ReadTokenizer(JsonField file, TextConfig& config) {
+  TENON_ASSIGN_OR_RETURN(config.tokenizer, Tokenizer::FromJson(file));
+  return absl::OkStatus();
+}
+
+absl::Status ReadEosTokens(JsonField file, TextConfig& config) {
+  const JsonField eos = file["eos_token_id"];
+  if (!eos.present()) return absl::OkStatus();
+  config.eos_tokens.clear();
+  const auto add = [&](JsonField field) -> absl::Status {
+    // Some checkpoints write -1 for none.
+    TENON_ASSIGN_OR_RETURN(
+        const int32_t id,
+        field.Integer(-1, std::numeric_limits<int32_t>::max()));
+    if (id >= 0) config.eos_tokens.push_back(id);
+    return absl::OkStatus();
+  };
+  return eos.is_array() ? eos.ForEachElement(add) : add(eos);
+}
+
+absl::Status ReadGenerationConfig(JsonField file, TextConfig& config) {
+  TENON_ASSIGN_OR_RETURN(config.sampling_defaults, ReadSamplingOptions(file));
+  TENON_ASSIGN_OR_RETURN(const bool sample, file["do_sample"].BoolOr(true));
+  if (!sample) config.sampling_defaults.temperature = 0;
+  for (const auto& [name, neutral] :
+       {std::pair("repetition_penalty", "1"), std::pair("min_p", "0")}) {
+    if (file[name].present() && !file[name].Equals(neutral)) {
+      LOG(WARNING) << "generation_config.json sets " << name
+                   << ", which is not supported and is not applied";
+    }
+  }
+  return ReadEosTokens(file, config);
+}
+
+}  // namespace
+
+absl::StatusOr<TextConfig> LoadTextConfig(const std::string& folder) {
+  TextConfig config;
+  TENON_RETURN_IF_ERROR(
+      ReadIfPresent(folder + "/config.json", config, ReadEosTokens));
+  TENON_RETURN_IF_ERROR(ReadIfPresent(folder + "/generation_config.json",
+                                      config, ReadGenerationConfig));
+  TENON_RETURN_IF_ERROR(
+      ReadIfPresent(folder + "/tokenizer.json", config, ReadTokenizer));
+  // The parsed file was several times the size of the tokenizer, in pieces too
+  // small for malloc to give back by itself.
+  malloc_trim(0);
+  return config;
+}
+
+}  // namespace tenon::gateway

@@ -1,0 +1,32 @@
+# Metrics and the status line.
+
+package(default_visibility = ["//visibility:private"])
+
+cc_library(
+    name = "metrics",
+    srcs = ["metrics.cc"],
+    hdrs = ["metrics.h"],
+    visibility = [
+        "//gateway:__pkg__",
+        "//gateway/openai:__pkg__",
+    ],
+    deps = [
+        "//gateway/generation:observer",
+        "//scheduler:scheduler_proto",
+        "@deps//:abseil",
+        "@deps//:prometheus",
+    ],
+)
+
+cc_library(
+    name = "monitor",
+    srcs = ["monitor.cc"],
+    hdrs = ["monitor.h"],
+    visibility = ["//gateway:__pkg__"],
+    deps = [
+        ":metrics",
+        "//gateway/generation:observer",
+        "//scheduler:scheduler_proto",
+        "@deps//:abseil",
+    ],
+)

@@ -1,0 +1,38 @@
+#ifndef TENON_GATEWAY_MONITORING_METRICS_H_
+#define TENON_GATEWAY_MONITORING_METRICS_H_
+
+#include <memory>
+#include <string>
+
+#include "absl/status/status.h"
+#include "gateway/generation/observer.h"
+
+namespace tenon::gateway {
+
+// What /metrics reports. docs/monitoring.md lists it.
+class Metrics {
+ public:
+  // With `vllm_names`, a metric that vLLM also has takes vLLM's name.
+  Metrics(const std::string& model_name, bool vllm_names);
+  ~Metrics();
+
+  // The counters grow by the difference between the two.
+  void RecordStats(const scheduler::v1::Stats& before,
+                   const scheduler::v1::Stats& after);
+  void RecordToken(const SequenceRecord& record, TimePoint now);
+  void RecordSequence(const SequenceRecord& record, SequenceEnd end,
+                      TimePoint now);
+  void RecordRequest(absl::StatusCode outcome);
+
+  // In Prometheus's text format.
+  std::string Render() const;
+
+ private:
+  struct Instruments;
+
+  std::unique_ptr<Instruments> instruments_;
+};
+
+}  // namespace tenon::gateway
+
+#endif  // TENON_GATEWAY_MONITORING_METRICS_H_

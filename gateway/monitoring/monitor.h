@@ -1,0 +1,63 @@
+#ifndef TENON_GATEWAY_MONITORING_MONITOR_H_
+#define TENON_GATEWAY_MONITORING_MONITOR_H_
+
+#include <optional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/synchronization/notification.h"
+#include "absl/time/time.h"
+#include "gateway/generation/observer.h"
+#include "gateway/monitoring/metrics.h"
+#include "scheduler/scheduler.pb.h"
+
+namespace tenon::gateway {
+
+// Follows a dispatcher for the sake of health, metrics and the status line. It
+// lives on the dispatcher's thread.
+class Monitor : public DispatchObserver {
+ public:
+  // `metrics` must outlive the monitor.
+  Monitor(Metrics& metrics, absl::Duration max_stall,
+          absl::Duration max_silence)
+      : metrics_(metrics), max_stall_(max_stall), max_silence_(max_silence) {}
+
+  // Unavailable if a connected scheduler is stuck or has fallen silent.
+  absl::Status CheckProgress(TimePoint now) const;
+
+  // A summary of the last few seconds, if they have passed and were busy.
+  std::optional<std::string> TakeStatusLine(TimePoint now);
+
+  // Blocks until the first connection has succeeded or failed. Thread-safe.
+  absl::Status AwaitFirstConnection() const;
+
+  void OnConnected() override;
+  void OnDisconnected(const absl::Status& reason) override;
+  void OnStats(const scheduler::v1::Stats& stats, TimePoint now) override;
+  void OnToken(const SequenceRecord& record, TimePoint now) override {
+    metrics_.RecordToken(record, now);
+  }
+  void OnSequenceEnd(const SequenceRecord& record, SequenceEnd end,
+                     TimePoint now) override {
+    metrics_.RecordSequence(record, end, now);
+  }
+
+ private:
+  Metrics& metrics_;
+  absl::Duration max_stall_;
+  absl::Duration max_silence_;
+
+  bool connected_ = false;
+  absl::Status first_connection_;
+  absl::Notification first_connection_known_;
+
+  scheduler::v1::Stats stats_;
+  TimePoint last_heard_;
+  // From when the next status line counts.
+  scheduler::v1::Stats period_stats_;
+  TimePoint period_start_;
+};
+
+}  // namespace tenon::gateway
+
+#endif  // TENON_GATEWAY_MONITORING_MONITOR_H_

@@ -1,0 +1,86 @@
+# The OpenAI API.
+
+package(default_visibility = ["//visibility:private"])
+
+cc_library(
+    name = "api",
+    srcs = ["api.cc"],
+    hdrs = ["api.h"],
+    visibility = ["//gateway:__pkg__"],
+    deps = [
+        ":completion_request",
+        ":completion_sink",
+        ":errors",
+        "//common:status",
+        "//gateway/generation:dispatcher",
+        "//gateway/generation:request_limits",
+        "//gateway/generation:task_queue",
+        "//gateway/generation:text_config",
+        "//gateway/http:exchange",
+        "//gateway/http:message",
+        "//gateway/monitoring:metrics",
+        "//gateway/text:json_writer",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "choice_writer",
+    srcs = ["choice_writer.cc"],
+    hdrs = ["choice_writer.h"],
+    deps = [
+        "//gateway/generation:sink",
+        "//gateway/text:json_writer",
+        "//gateway/text:utf8",
+        "//gateway/tokenizer",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "completion_request",
+    srcs = ["completion_request.cc"],
+    hdrs = ["completion_request.h"],
+    deps = [
+        "//common:status",
+        "//gateway/generation",
+        "//gateway/generation:request_limits",
+        "//gateway/generation:sampling_options",
+        "//gateway/text:json_field",
+        "//gateway/text:utf8",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "completion_sink",
+    srcs = ["completion_sink.cc"],
+    hdrs = ["completion_sink.h"],
+    deps = [
+        ":choice_writer",
+        ":completion_request",
+        ":errors",
+        "//common:status",
+        "//gateway/generation",
+        "//gateway/generation:sink",
+        "//gateway/http:exchange",
+        "//gateway/monitoring:metrics",
+        "//gateway/text:json_field",
+        "//gateway/text:json_writer",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "errors",
+    srcs = ["errors.cc"],
+    hdrs = ["errors.h"],
+    visibility = ["//gateway:__pkg__"],
+    deps = [
+        "//gateway/http:message",
+        "//gateway/text:json_field",
+        "//gateway/text:json_writer",
+        "//gateway/text:utf8",
+        "@deps//:abseil",
+    ],
+)

@@ -14,3 +14,228 @@ tenon_proto_library(
         "//common:program_proto",
     ],
 )
+
+cc_library(
+    name = "budget",
+    srcs = ["budget.cc"],
+    hdrs = ["budget.h"],
+    deps = [
+        ":planner_proto",
+        "//common:byte_size",
+        "//common:checked_product",
+        "//common:dtype",
+        "//common:index",
+        "//common:ir",
+        "//common:status",
+        "//common:step_buffers",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "client",
+    srcs = ["client.cc"],
+    hdrs = ["client.h"],
+    visibility = [
+        "//cli:__pkg__",
+        "//scheduler:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        ":planner_proto",
+        ":planner_proto_grpc",
+        "//common:rpc",
+        "//common:status",
+        "@deps//:abseil",
+        "@deps//:grpc",
+    ],
+)
+
+cc_library(
+    name = "draft",
+    hdrs = ["draft.h"],
+    deps = ["//common:ir"],
+)
+
+cc_library(
+    name = "graph_view",
+    srcs = ["graph_view.cc"],
+    hdrs = ["graph_view.h"],
+    deps = [
+        "//common:dtype",
+        "//common:ir",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "lifetimes",
+    srcs = ["lifetimes.cc"],
+    hdrs = ["lifetimes.h"],
+    visibility = ["//benchmarks/planner:__pkg__"],
+    deps = ["@deps//:abseil"],
+)
+
+cc_library(
+    name = "lowering",
+    srcs = ["lowering.cc"],
+    hdrs = ["lowering.h"],
+    deps = [
+        ":draft",
+        ":graph_view",
+        ":matmul_fusion",
+        ":matmul_plan_builder",
+        ":tensor_table",
+        "//common:dtype",
+        "//common:ir",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "matmul_fusion",
+    srcs = ["matmul_fusion.cc"],
+    hdrs = ["matmul_fusion.h"],
+    deps = [
+        ":graph_view",
+        ":matmul_graph",
+        ":matmul_plan_builder",
+        "//common:dtype",
+        "//common:ir",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "matmul_graph",
+    hdrs = ["matmul_graph.h"],
+    visibility = ["//tests:__subpackages__"],
+    deps = ["//common:dtype"],
+)
+
+cc_library(
+    name = "matmul_plan_builder",
+    srcs = ["matmul_plan_builder.cc"],
+    hdrs = ["matmul_plan_builder.h"],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        ":matmul_graph",
+        "//common:checked_product",
+        "//common:dtype",
+        "//common:ir",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "packing",
+    srcs = ["packing.cc"],
+    hdrs = ["packing.h"],
+    visibility = ["//benchmarks/planner:__pkg__"],
+    deps = [
+        ":lifetimes",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "packing_checker",
+    srcs = ["packing_checker.cc"],
+    hdrs = ["packing_checker.h"],
+    deps = [
+        ":packing",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "placement",
+    srcs = ["placement.cc"],
+    hdrs = ["placement.h"],
+    deps = [
+        ":draft",
+        ":lifetimes",
+        ":packing",
+        ":packing_checker",
+        "//common:checked_product",
+        "//common:dtype",
+        "//common:index",
+        "//common:ir",
+        "//common:shape",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "plan",
+    srcs = ["plan.cc"],
+    hdrs = ["plan.h"],
+    visibility = [
+        "//benchmarks:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        ":budget",
+        ":draft",
+        ":graph_view",
+        ":lowering",
+        ":matmul_plan_builder",
+        ":placement",
+        ":planner_proto",
+        ":validate_graph",
+        "//common:checked_product",
+        "//common:ir",
+        "//common:shape",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "service",
+    srcs = ["service.cc"],
+    hdrs = ["service.h"],
+    visibility = [
+        "//cli:__pkg__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        ":plan",
+        ":planner_proto_grpc",
+        "//common:rpc",
+        "@deps//:abseil",
+        "@deps//:grpc",
+    ],
+)
+
+cc_library(
+    name = "tensor_table",
+    srcs = ["tensor_table.cc"],
+    hdrs = ["tensor_table.h"],
+    deps = [
+        ":draft",
+        ":graph_view",
+        "//common:dtype",
+        "//common:ir",
+        "//common:shape",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "validate_graph",
+    srcs = ["validate_graph.cc"],
+    hdrs = ["validate_graph.h"],
+    deps = [
+        "//common:dtype",
+        "//common:ir",
+        "//common:shape",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)

@@ -1,0 +1,63 @@
+#include "planner/graph_view.h"
+
+#include <optional>
+#include <string_view>
+
+#include "common/dtype.h"
+#include "common/ir.h"
+#include "common/status.h"
+
+namespace tenon::planner {
+namespace {
+
+absl::StatusOr<std::optional<DType>> OptionalFloatType(ir::DType dtype,
+                                                       std::string_view field) {
+  if (dtype == ir::DTYPE_UNSPECIFIED) return std::nullopt;
+  const absl::StatusOr<DType> known = FromProto(dtype);
+  if (known.ok() && IsFloat(*known)) return *known;
+  return InvalidArgument(field, " must be a floating-point type");
+}
+
+}  // namespace
+
+GraphView::GraphView(const ir::Graph& graph)
+    : graph_(&graph), readers_(graph.values_size()) {
+  for (int i = 0; i < graph.nodes_size(); ++i) {
+    for (const int input : graph.nodes(i).inputs()) {
+      readers_[input].push_back(i);
+    }
+  }
+}
+
+absl::StatusOr<GraphView> GraphView::Create(const ir::Graph& graph,
+                                            ir::DType weight_dtype,
+                                            ir::DType activation_dtype) {
+  GraphView view(graph);
+  TENON_ASSIGN_OR_RETURN(view.weight_dtype_,
+                         OptionalFloatType(weight_dtype, "weight_dtype"));
+  TENON_ASSIGN_OR_RETURN(
+      const std::optional<DType> fixed,
+      OptionalFloatType(activation_dtype, "activation_dtype"));
+  if (fixed) {
+    view.activation_dtype_ = *fixed;
+    return view;
+  }
+
+  const ir::Value* previous = nullptr;
+  for (int i = 0; i < graph.values_size(); ++i) {
+    const ir::Value& value = graph.values(i);
+    if (!value.has_weight() || value.shape_size() != 2) continue;
+    const DType dtype = view.MatrixDType(i);
+    if (previous != nullptr && dtype != view.activation_dtype_) {
+      return InvalidArgument(
+          "this device needs weight matrices of one type, but '",
+          previous->name(), "' is ", NameOf(view.activation_dtype_), " and '",
+          value.name(), "' is ", NameOf(dtype), "; choose one with --dtype");
+    }
+    view.activation_dtype_ = dtype;
+    previous = &value;
+  }
+  return view;
+}
+
+}  // namespace tenon::planner

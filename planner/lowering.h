@@ -1,0 +1,21 @@
+#ifndef TENON_PLANNER_LOWERING_H_
+#define TENON_PLANNER_LOWERING_H_
+
+#include "absl/status/statusor.h"
+#include "planner/draft.h"
+#include "planner/graph_view.h"
+#include "planner/matmul_plan_builder.h"
+
+namespace tenon::planner {
+
+// Turns nodes into instructions. Besides the fusions of GroupMatMuls:
+//
+// - An activation joins the add or multiply that alone reads it.
+// - A sum of two matrices joins the first norm that reads it.
+// - A split becomes views, and attention a kv_write and an attention.
+absl::StatusOr<Draft> Lower(const GraphView& graph,
+                            const MatMulPlanBuilder& builder);
+
+}  // namespace tenon::planner
+
+#endif  // TENON_PLANNER_LOWERING_H_

@@ -1,0 +1,27 @@
+// Gives a draft's tensors their offsets. Both functions return the size of
+// their region, and fail with InvalidArgument on sizes beyond any device.
+
+#ifndef TENON_PLANNER_PLACEMENT_H_
+#define TENON_PLANNER_PLACEMENT_H_
+
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+#include "common/ir.h"
+#include "common/shape.h"
+#include "planner/draft.h"
+
+namespace tenon::planner {
+
+// Lays the weights end to end.
+absl::StatusOr<int64_t> PlaceWeights(const ir::DeviceDescription& device,
+                                     Draft& draft);
+
+// Packs the results of instructions, each as large as `bounds` let it become.
+// The logits live to the end, when they are sampled.
+absl::StatusOr<int64_t> PlaceActivations(const SymbolValues& bounds,
+                                         int64_t alignment, Draft& draft);
+
+}  // namespace tenon::planner
+
+#endif  // TENON_PLANNER_PLACEMENT_H_

@@ -1,0 +1,142 @@
+#include "planner/plan.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "common/checked_product.h"
+#include "common/ir.h"
+#include "common/shape.h"
+#include "common/status.h"
+#include "planner/budget.h"
+#include "planner/draft.h"
+#include "planner/graph_view.h"
+#include "planner/lowering.h"
+#include "planner/matmul_plan_builder.h"
+#include "planner/placement.h"
+#include "planner/planner.pb.h"
+#include "planner/validate_graph.h"
+
+namespace tenon::planner {
+namespace {
+
+// Far above what is useful, and low enough that their products cannot overflow.
+constexpr int64_t kMaxCount = 1 << 20;
+
+absl::Status ValidateSettings(const ir::DeviceDescription& device,
+                              const v1::PlanOptions& options) {
+  const struct {
+    std::string_view name;
+    int64_t value;
+    int64_t min;
+    int64_t max;
+  } settings[] = {
+      {"device.free_bytes", device.free_bytes(), 0, kMaxProduct},
+      {"device.reserve_bytes", device.reserve_bytes(), 0, kMaxProduct},
+      {"device.default_kv_cache_bytes", device.default_kv_cache_bytes(), 0,
+       kMaxProduct},
+      {"device.workspace_bytes", device.workspace_bytes(), 0, kMaxProduct},
+      {"device.alignment", device.alignment(), sizeof(float), kMaxCount},
+      {"device.weight_row_multiple", device.weight_row_multiple(), 1,
+       kMaxCount},
+      {"device.page_size", device.page_size(), 1, kMaxCount},
+      {"device.default_max_batch_tokens", device.default_max_batch_tokens(), 1,
+       kMaxCount},
+      {"device.default_max_sequences", device.default_max_sequences(), 1,
+       kMaxCount},
+      {"--memory", options.memory_bytes(), 0, kMaxProduct},
+      {"--max-batch-tokens", options.max_batch_tokens(), 0, kMaxCount},
+      {"--max-batch-size", options.max_sequences(), 0, kMaxCount},
+  };
+  for (const auto& [name, value, min, max] : settings) {
+    if (value < min || value > max) {
+      return InvalidArgument(name, " is ", value, ", outside the range from ",
+                             min, " to ", max);
+    }
+  }
+  if (!std::has_single_bit(static_cast<uint64_t>(device.alignment()))) {
+    return InvalidArgument("device.alignment is not a power of two");
+  }
+  return absl::OkStatus();
+}
+
+// All limits but the number of pages, before the budget has had its say.
+absl::StatusOr<ir::StepLimits> WantedLimits(const v1::PlanRequest& request) {
+  const ir::Graph& graph = request.graph();
+  const ir::DeviceDescription& device = request.device();
+  const v1::PlanOptions& options = request.options();
+  if (options.max_sequence_length() < 0 ||
+      options.max_sequence_length() > graph.max_positions()) {
+    return InvalidArgument("--max-model-len is ", options.max_sequence_length(),
+                           ", but the model takes from 1 to ",
+                           graph.max_positions(), " tokens");
+  }
+  const auto chosen = [](int32_t option, int32_t fallback) {
+    return option != 0 ? option : fallback;
+  };
+  ir::StepLimits limits;
+  limits.set_max_batch_tokens(
+      chosen(options.max_batch_tokens(), device.default_max_batch_tokens()));
+  limits.set_max_sequences(
+      std::min(chosen(options.max_sequences(), device.default_max_sequences()),
+               limits.max_batch_tokens()));
+  limits.set_max_sequence_length(
+      chosen(options.max_sequence_length(), graph.max_positions()));
+  limits.set_page_size(device.page_size());
+  limits.set_vocabulary_size(graph.values(graph.outputs(0)).shape(1).factor());
+  return limits;
+}
+
+// Planning has no device to ask. A description promises an algorithm within the
+// workspace for every matmul in the device's activation type.
+MatMulPlanBuilder BuilderFor(const ir::DeviceDescription& device) {
+  const int64_t workspace_bytes = device.workspace_bytes();
+  return {[workspace_bytes](const ir::MatMulDescription&) {
+            return workspace_bytes;
+          },
+          workspace_bytes};
+}
+
+}  // namespace
+
+absl::StatusOr<v1::PlanResponse> Plan(const v1::PlanRequest& request) {
+  const ir::DeviceDescription& device = request.device();
+  const v1::PlanOptions& options = request.options();
+  TENON_RETURN_IF_ERROR(ValidateGraph(request.graph()));
+  TENON_RETURN_IF_ERROR(ValidateSettings(device, options));
+  TENON_ASSIGN_OR_RETURN(const ir::StepLimits limits, WantedLimits(request));
+  TENON_ASSIGN_OR_RETURN(
+      const GraphView graph,
+      GraphView::Create(request.graph(), options.weight_dtype(),
+                        device.activation_dtype()));
+
+  TENON_ASSIGN_OR_RETURN(Draft draft, Lower(graph, BuilderFor(device)));
+  TENON_ASSIGN_OR_RETURN(const int64_t weight_bytes,
+                         PlaceWeights(device, draft));
+  TENON_ASSIGN_OR_RETURN(
+      const int64_t arena_bytes,
+      PlaceActivations(SymbolBounds(limits), device.alignment(), draft));
+
+  v1::PlanResponse response;
+  ir::Program& program = *response.mutable_program() = std::move(draft.program);
+  program.set_version(kProgramVersion);
+  *program.mutable_limits() = limits;
+  program.mutable_memory()->set_weight_bytes(weight_bytes);
+  program.mutable_memory()->set_arena_bytes(arena_bytes);
+  TENON_ASSIGN_OR_RETURN(const std::optional<std::string> notice,
+                         SpendBudget(device, options, program));
+  if (notice) response.add_notices(*notice);
+  if (options.max_sequences() > limits.max_sequences()) {
+    response.add_notices(absl::StrCat(
+        "--max-batch-size is lowered to ", limits.max_sequences(),
+        ", the most tokens in a step; for more, raise --max-batch-tokens"));
+  }
+  return response;
+}
+
+}  // namespace tenon::planner

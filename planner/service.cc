@@ -1,0 +1,30 @@
+#include "planner/service.h"
+
+#include <memory>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "common/rpc.h"
+#include "planner/plan.h"
+#include "planner/planner.grpc.pb.h"
+
+namespace tenon::planner {
+namespace {
+
+class PlannerService : public v1::Planner::Service {
+ public:
+  grpc::Status Plan(grpc::ServerContext* /*context*/,
+                    const v1::PlanRequest* request,
+                    v1::PlanResponse* response) override {
+    absl::StatusOr<v1::PlanResponse> result = planner::Plan(*request);
+    if (!result.ok()) return ToGrpc(result.status());
+    *response = *std::move(result);
+    return grpc::Status::OK;
+  }
+};
+
+}  // namespace
+
+RpcService MakeService() { return std::make_shared<PlannerService>(); }
+
+}  // namespace tenon::planner

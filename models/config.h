@@ -1,0 +1,74 @@
+#ifndef TENON_MODELS_CONFIG_H_
+#define TENON_MODELS_CONFIG_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "common/json.h"
+
+namespace tenon::models {
+
+// Reads the fields of a config.json, or of an object inside it.
+//
+// A field that is absent or null has its fallback value; without a fallback it
+// is required. A bad field yields a harmless value and is remembered, so a
+// reader checks status() once, at the end.
+class Config {
+ public:
+  static absl::StatusOr<Config> Read(const std::string& path);
+
+  // `origin` stands for the file in messages.
+  static absl::StatusOr<Config> Parse(std::string_view text,
+                                      std::string origin);
+
+  // Whether the field is there and is neither null nor an empty object.
+  bool Has(std::string_view key) const;
+
+  // An integer from 1 to 2^24.
+  int64_t Size(std::string_view key, std::optional<int64_t> fallback = {});
+  // A positive number in the range of fp32.
+  double Number(std::string_view key, std::optional<double> fallback = {});
+  bool Flag(std::string_view key, bool fallback);
+  std::string Text(std::string_view key,
+                   const std::optional<std::string>& fallback = {});
+  // Empty if absent.
+  std::vector<std::string> Texts(std::string_view key);
+  // Empty if absent. Its errors are this configuration's too.
+  Config Section(std::string_view key);
+
+  // Records the error "<file>: '<key>' <problem>".
+  void Refuse(std::string_view key, std::string_view problem);
+
+  // The first error.
+  const absl::Status& status() const;
+
+ private:
+  struct Document;
+
+  Config(std::shared_ptr<Document> document, const Json* object,
+         std::string prefix)
+      : document_(std::move(document)),
+        object_(object),
+        prefix_(std::move(prefix)) {}
+
+  // Null if the field is absent or null.
+  const Json* Find(std::string_view key) const;
+  void RefuseValue(std::string_view key, std::string_view expected);
+
+  std::shared_ptr<Document> document_;
+  // Null for an absent section.
+  const Json* object_;
+  // Such as "rope_scaling.".
+  std::string prefix_;
+};
+
+}  // namespace tenon::models
+
+#endif  // TENON_MODELS_CONFIG_H_

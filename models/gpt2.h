@@ -1,0 +1,16 @@
+#ifndef TENON_MODELS_GPT2_H_
+#define TENON_MODELS_GPT2_H_
+
+#include "absl/status/statusor.h"
+#include "common/ir.h"
+#include "models/config.h"
+#include "models/weight_source.h"
+
+namespace tenon::models {
+
+absl::StatusOr<ir::Graph> BuildGpt2(Config& config,
+                                    const WeightSource& weights);
+
+}  // namespace tenon::models
+
+#endif  // TENON_MODELS_GPT2_H_

@@ -1,0 +1,19 @@
+#ifndef TENON_MODELS_LOAD_GRAPH_H_
+#define TENON_MODELS_LOAD_GRAPH_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "common/ir.h"
+
+namespace tenon::models {
+
+// Builds the graph of the checkpoint in `folder`, from its config.json and the
+// headers of its safetensors files. The graph names each weight by file and
+// offset. An error names the file, and the tensor or the
+// configuration field at fault.
+absl::StatusOr<ir::Graph> LoadGraph(const std::string& folder);
+
+}  // namespace tenon::models
+
+#endif  // TENON_MODELS_LOAD_GRAPH_H_

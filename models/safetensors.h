@@ -1,0 +1,40 @@
+// The safetensors format, and its index of shards.
+
+#ifndef TENON_MODELS_SAFETENSORS_H_
+#define TENON_MODELS_SAFETENSORS_H_
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace tenon::models {
+
+struct SafetensorsEntry {
+  // As the format spells it, such as "BF16".
+  std::string dtype;
+  std::vector<int64_t> shape;
+  // From the start of the file.
+  int64_t offset = 0;
+  int64_t bytes = 0;
+};
+
+using SafetensorsHeader = std::map<std::string, SafetensorsEntry, std::less<>>;
+
+// Lists the tensors in the contents of a file. Fails with InvalidArgument,
+// naming the tensor, unless each has the size that its type and shape call for,
+// and together they cover the data exactly once.
+absl::StatusOr<SafetensorsHeader> ParseSafetensors(std::string_view contents);
+
+// Reads model.safetensors.index.json: for each tensor, the path of its shard,
+// which stays inside the index's folder.
+absl::StatusOr<std::map<std::string, std::string>> ReadShardIndex(
+    const std::string& path);
+
+}  // namespace tenon::models
+
+#endif  // TENON_MODELS_SAFETENSORS_H_

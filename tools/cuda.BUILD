@@ -12,6 +12,7 @@ cc_library(
             "include/*.h",
             "include/*.hpp",
             "include/crt/*",
+            "include/nv/**",
         ],
         allow_empty = True,
     ),

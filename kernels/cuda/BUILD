@@ -1,0 +1,439 @@
+# The CUDA back end. //kernels:conformance_test checks its kernels, on a GPU.
+
+load("//tools:cuda.bzl", "cuda_library", "if_cuda")
+
+package(default_visibility = ["//visibility:private"])
+
+# The back end, or nothing where there is no CUDA toolkit.
+filegroup(
+    name = "plugin",
+    srcs = if_cuda([":libtenon_cuda.so"]),
+    visibility = ["//kernels:__pkg__"],
+)
+
+cc_binary(
+    name = "libtenon_cuda.so",
+    srcs = ["plugin.cc"],
+    additional_linker_inputs = ["exports.lds"],
+    linkopts = ["-Wl,--version-script=$(location exports.lds)"],
+    linkshared = True,
+    visibility = ["//tools/gpu_bundle:__pkg__"],
+    deps = [
+        ":cuda_backend",
+        "//kernels:plugin",
+    ],
+)
+
+cc_test(
+    name = "plugin_test",
+    size = "small",
+    srcs = ["plugin_test.cc"],
+    data = [":libtenon_cuda.so"],
+    deps = [
+        "//common:status_testing",
+        "//kernels:plugin",
+        "@deps//:gtest_main",
+    ],
+)
+
+# Host code.
+
+cc_library(
+    name = "attention",
+    srcs = ["attention.cc"],
+    hdrs = ["attention.h"],
+    deps = [
+        ":attention_plan",
+        ":decode_attention",
+        ":handles",
+        ":plain_attention",
+        ":prefill_attention",
+        "//common:status",
+        "//kernels:backend",
+        "//kernels:ops",
+        "@cuda//:runtime",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "attention_plan",
+    srcs = ["attention_plan.cc"],
+    hdrs = ["attention_plan.h"],
+    deps = [
+        "//common:dtype",
+        "//common:host_device",
+        "//common:index",
+        "//kernels:ops",
+    ],
+)
+
+cc_test(
+    name = "attention_plan_test",
+    size = "small",
+    srcs = ["attention_plan_test.cc"],
+    deps = [
+        ":attention_plan",
+        "@deps//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "cublas_lt",
+    srcs = ["cublas_lt.cc"],
+    hdrs = ["cublas_lt.h"],
+    deps = [
+        ":handles",
+        ":matmul_problem",
+        "//common:status",
+        "//kernels:backend",
+        "//kernels:ops",
+        "@cuda//:cublaslt",
+        "@cuda//:runtime",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "cuda_backend",
+    srcs = ["cuda_backend.cc"],
+    hdrs = ["cuda_backend.h"],
+    deps = [
+        ":attention",
+        ":attention_plan",
+        ":begin_step",
+        ":cublas_lt",
+        ":decode_buckets",
+        ":device",
+        ":elementwise",
+        ":gather",
+        ":graph_replay",
+        ":handles",
+        ":kv_write",
+        ":matmul",
+        ":norm",
+        ":op_support",
+        ":pinned_uploader",
+        ":sampling",
+        "//common:status",
+        "//kernels:backend",
+        "@cuda//:runtime",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "decode_buckets",
+    hdrs = ["decode_buckets.h"],
+    deps = ["//common:index"],
+)
+
+cc_test(
+    name = "decode_buckets_test",
+    size = "small",
+    srcs = ["decode_buckets_test.cc"],
+    deps = [
+        ":decode_buckets",
+        "@deps//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "device",
+    srcs = ["device.cc"],
+    hdrs = ["device.h"],
+    deps = [
+        "//common:status",
+        "@cuda//:runtime",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "graph_replay",
+    srcs = ["graph_replay.cc"],
+    hdrs = ["graph_replay.h"],
+    deps = [
+        ":handles",
+        "//common:status",
+        "//kernels:backend",
+        "@cuda//:runtime",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "handles",
+    srcs = ["handles.cc"],
+    hdrs = ["handles.h"],
+    deps = [
+        "//common:status",
+        "//kernels:backend",
+        "@cuda//:runtime",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "matmul",
+    srcs = ["matmul.cc"],
+    hdrs = ["matmul.h"],
+    deps = [
+        ":cublas_lt",
+        ":elementwise",
+        ":handles",
+        ":matmul_problem",
+        "//common:status",
+        "//kernels:backend",
+        "//kernels:ops",
+        "@cuda//:runtime",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "matmul_problem",
+    srcs = ["matmul_problem.cc"],
+    hdrs = ["matmul_problem.h"],
+    deps = [
+        "//common:activation",
+        "//common:dtype",
+        "//common:status",
+        "//kernels:ops",
+        "@deps//:abseil",
+    ],
+)
+
+cc_test(
+    name = "matmul_problem_test",
+    size = "small",
+    srcs = ["matmul_problem_test.cc"],
+    deps = [
+        ":matmul_problem",
+        "//common:status_testing",
+        "@deps//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "op_support",
+    srcs = ["op_support.cc"],
+    hdrs = ["op_support.h"],
+    deps = [
+        "//common:dtype",
+        "//common:status",
+        "//kernels:ops",
+        "@deps//:abseil",
+    ],
+)
+
+cc_test(
+    name = "op_support_test",
+    size = "small",
+    srcs = ["op_support_test.cc"],
+    deps = [
+        ":op_support",
+        "//common:status_testing",
+        "@deps//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "pinned_uploader",
+    srcs = ["pinned_uploader.cc"],
+    hdrs = ["pinned_uploader.h"],
+    deps = [
+        ":handles",
+        "//common:status",
+        "//kernels:backend",
+        "@deps//:abseil",
+    ],
+)
+
+# Kernels. Each header declares functions that queue them on a stream.
+
+cuda_library(
+    name = "begin_step",
+    src = "begin_step.cu",
+    hdrs = ["begin_step.h"],
+    deps = [
+        ":launch",
+        "//common:step_buffers",
+        "//kernels:ops",
+    ],
+)
+
+cuda_library(
+    name = "decode_attention",
+    src = "decode_attention.cu",
+    hdrs = ["decode_attention.h"],
+    deps = [
+        ":attention_plan",
+        ":elements",
+        ":launch",
+        ":ptx",
+        ":reduce",
+        ":warp_attention",
+        "//kernels:ops",
+    ],
+)
+
+cuda_library(
+    name = "elementwise",
+    src = "elementwise.cu",
+    hdrs = ["elementwise.h"],
+    deps = [
+        ":elements",
+        ":launch",
+        "//common:activation",
+        "//kernels:ops",
+    ],
+)
+
+cuda_library(
+    name = "gather",
+    src = "gather.cu",
+    hdrs = ["gather.h"],
+    deps = [
+        ":elements",
+        ":launch",
+        "//kernels:ops",
+    ],
+)
+
+cuda_library(
+    name = "kv_write",
+    src = "kv_write.cu",
+    hdrs = ["kv_write.h"],
+    deps = [
+        ":elements",
+        ":kv_layout",
+        ":launch",
+        "//kernels:ops",
+    ],
+)
+
+cuda_library(
+    name = "norm",
+    src = "norm.cu",
+    hdrs = ["norm.h"],
+    deps = [
+        ":elements",
+        ":launch",
+        ":reduce",
+        "//kernels:ops",
+    ],
+)
+
+cuda_library(
+    name = "plain_attention",
+    src = "plain_attention.cu",
+    hdrs = ["plain_attention.h"],
+    deps = [
+        ":elements",
+        ":kv_layout",
+        ":launch",
+        ":ptx",
+        ":reduce",
+        "//kernels:ops",
+    ],
+)
+
+cuda_library(
+    name = "prefill_attention",
+    src = "prefill_attention.cu",
+    hdrs = ["prefill_attention.h"],
+    deps = [
+        ":attention_plan",
+        ":elements",
+        ":launch",
+        ":ptx",
+        ":warp_attention",
+        "//kernels:ops",
+    ],
+)
+
+cuda_library(
+    name = "sampling",
+    src = "sampling.cu",
+    hdrs = ["sampling.h"],
+    deps = [
+        ":elements",
+        ":launch",
+        ":logit_search",
+        ":reduce",
+        "//common:step_buffers",
+        "//kernels:ops",
+        "//kernels:random",
+    ],
+)
+
+# What the kernels share.
+
+cc_library(
+    name = "elements",
+    hdrs = ["elements.cuh"],
+    deps = [
+        "//common:dtype",
+        "//kernels:ops",
+        "@cuda//:runtime",
+    ],
+)
+
+cc_library(
+    name = "kv_layout",
+    hdrs = ["kv_layout.cuh"],
+    deps = [
+        "//common:index",
+        "//kernels:ops",
+    ],
+)
+
+cc_library(
+    name = "launch",
+    hdrs = ["launch.cuh"],
+    deps = [
+        "//common:index",
+        "@cuda//:runtime",
+    ],
+)
+
+cc_library(
+    name = "logit_search",
+    hdrs = ["logit_search.cuh"],
+    deps = [
+        ":launch",
+        ":reduce",
+        "//common:index",
+        "@cuda//:runtime",
+    ],
+)
+
+cc_library(
+    name = "ptx",
+    hdrs = ["ptx.cuh"],
+    deps = ["@cuda//:runtime"],
+)
+
+cc_library(
+    name = "reduce",
+    hdrs = ["reduce.cuh"],
+    deps = [
+        ":launch",
+        "@cuda//:runtime",
+    ],
+)
+
+cc_library(
+    name = "warp_attention",
+    hdrs = ["warp_attention.cuh"],
+    deps = [
+        ":attention_plan",
+        ":kv_layout",
+        ":launch",
+        ":ptx",
+        ":reduce",
+        "//kernels:ops",
+        "@cuda//:runtime",
+    ],
+)

@@ -1,0 +1,46 @@
+#include <algorithm>
+#include <cstdint>
+
+#include "common/step_buffers.h"
+#include "kernels/cuda/begin_step.h"
+#include "kernels/cuda/launch.cuh"
+
+namespace tenon::kernels::cuda {
+namespace {
+
+constexpr int kThreads = 256;
+
+// Every count comes from the packet, so a recorded launch suits any step.
+__global__ void UnpackStep(StepBuffers step) {
+  const StepPacket& packet = *step.packet;
+  for (int64_t i = FlatIndex2(int64_t{blockIdx.x}, threadIdx.x, kThreads);
+       i < packet.num_page_updates; i += int64_t{gridDim.x} * kThreads) {
+    const PageUpdate update = packet.page_updates()[i];
+    step.page_tables[update.entry] = update.page;
+  }
+  for (int index = blockIdx.x; index < packet.num_chunks; index += gridDim.x) {
+    const SequenceChunk chunk = packet.chunks()[index];
+    for (int i = threadIdx.x; i < chunk.num_tokens; i += kThreads) {
+      const int row = chunk.first_row + i;
+      const int32_t token = packet.tokens()[row];
+      step.token_ids[row] =
+          token == kLastSampledToken ? step.last_tokens[chunk.slot] : token;
+      step.positions[row] = chunk.first_position + i;
+      step.row_chunks[row] = index;
+    }
+    if (threadIdx.x == 0 && chunk.output >= 0) {
+      step.output_rows[chunk.output] = chunk.first_row + chunk.num_tokens - 1;
+    }
+  }
+}
+
+}  // namespace
+
+cudaError_t Launch(const BeginStepOp& op, const StepShape& shape,
+                   cudaStream_t stream) {
+  const Grid grid = {.blocks = std::max(shape.num_chunks, 1),
+                     .threads = kThreads};
+  return LaunchKernel(UnpackStep, grid, stream, op.step);
+}
+
+}  // namespace tenon::kernels::cuda

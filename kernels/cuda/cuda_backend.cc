@@ -1,0 +1,203 @@
+#include "kernels/cuda/cuda_backend.h"
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "common/status.h"
+#include "kernels/cuda/attention.h"
+#include "kernels/cuda/attention_plan.h"
+#include "kernels/cuda/begin_step.h"
+#include "kernels/cuda/cublas_lt.h"
+#include "kernels/cuda/decode_buckets.h"
+#include "kernels/cuda/device.h"
+#include "kernels/cuda/elementwise.h"
+#include "kernels/cuda/gather.h"
+#include "kernels/cuda/graph_replay.h"
+#include "kernels/cuda/handles.h"
+#include "kernels/cuda/kv_write.h"
+#include "kernels/cuda/matmul.h"
+#include "kernels/cuda/norm.h"
+#include "kernels/cuda/op_support.h"
+#include "kernels/cuda/pinned_uploader.h"
+#include "kernels/cuda/sampling.h"
+
+namespace tenon::kernels::cuda {
+namespace {
+
+using PreparedKernel = absl::StatusOr<std::unique_ptr<Kernel>>;
+
+// For the ops that have one kernel and nothing to choose.
+template <typename SimpleOp>
+class SimpleKernel : public Kernel {
+ public:
+  SimpleKernel(const SimpleOp& op, cudaStream_t stream)
+      : op_(op), stream_(stream) {}
+
+  absl::Status Launch(const StepShape& step) override {
+    return ToStatus(cuda::Launch(op_, step, stream_), "launch a kernel");
+  }
+
+ private:
+  const SimpleOp op_;
+  cudaStream_t stream_;
+};
+
+class EventFence : public Fence {
+ public:
+  EventFence(Event event, cudaStream_t stream)
+      : event_(std::move(event)), stream_(stream) {}
+
+  absl::Status Record() override {
+    return ToStatus(cudaEventRecord(event_.get(), stream_), "record an event");
+  }
+  absl::Status Wait() override {
+    return ToStatus(cudaEventSynchronize(event_.get()), "finish queued work");
+  }
+
+ private:
+  const Event event_;
+  cudaStream_t stream_;
+};
+
+class CudaBackend : public Backend {
+ public:
+  CudaBackend(DeviceInfo info, int multiprocessors, Stream stream,
+              CublasLt cublas)
+      : info_(std::move(info)),
+        multiprocessors_(multiprocessors),
+        stream_(std::move(stream)),
+        cublas_(std::move(cublas)) {}
+
+  const DeviceInfo& info() const override { return info_; }
+
+  absl::StatusOr<Memory> Allocate(int64_t bytes) override {
+    TENON_ASSIGN_OR_RETURN(Memory memory, AllocateOnDevice(bytes));
+    TENON_RETURN_IF_ERROR(ToStatus(
+        cudaMemsetAsync(memory.get(), 0, bytes, stream()), "clear memory"));
+    // Weights arrive on other streams, which would race with the clearing.
+    TENON_RETURN_IF_ERROR(
+        ToStatus(cudaStreamSynchronize(stream()), "clear memory"));
+    return memory;
+  }
+
+  absl::StatusOr<Memory> AllocateStaging(int64_t bytes) override {
+    return AllocatePinned(bytes);
+  }
+
+  absl::Status Upload(const void* host, int64_t bytes, void* device) override {
+    return ToStatus(
+        cudaMemcpyAsync(device, host, bytes, cudaMemcpyHostToDevice, stream()),
+        "copy to the GPU");
+  }
+
+  absl::Status Download(const void* device, int64_t bytes,
+                        void* host) override {
+    return ToStatus(
+        cudaMemcpyAsync(host, device, bytes, cudaMemcpyDeviceToHost, stream()),
+        "copy from the GPU");
+  }
+
+  absl::StatusOr<std::unique_ptr<Fence>> CreateFence() override {
+    TENON_ASSIGN_OR_RETURN(Event event, CreateEvent());
+    return std::make_unique<EventFence>(std::move(event), stream());
+  }
+
+  // A weight matrix is plain row-major.
+  absl::Status WriteWeightRows(const WeightMatrix& matrix, int64_t first_row,
+                               int64_t num_rows,
+                               const void* host_rows) override {
+    const int64_t row_bytes = matrix.columns * SizeOf(matrix.dtype);
+    return uploader_.Upload(
+        static_cast<const std::byte*>(host_rows), num_rows * row_bytes,
+        static_cast<std::byte*>(matrix.data) + first_row * row_bytes);
+  }
+
+  PreparedKernel Prepare(const Op& op, Workspace workspace) override {
+    TENON_RETURN_IF_ERROR(CheckTypes(op));
+    return std::visit(
+        [&](const auto& chosen) { return PrepareOp(chosen, workspace); }, op);
+  }
+
+  std::unique_ptr<Kernel> Chain(
+      std::vector<std::unique_ptr<Kernel>> kernels) override {
+    return ReplayDecodeSteps(Backend::Chain(std::move(kernels)), stream());
+  }
+
+  int32_t PaddedDecodeRows(int32_t rows) const override {
+    return DecodeBucket(rows);
+  }
+
+ private:
+  cudaStream_t stream() const { return stream_.get(); }
+
+  PreparedKernel PrepareOp(const MatMulOp& op, Workspace workspace) {
+    return PrepareMatMul(op, workspace, cublas_, stream());
+  }
+
+  PreparedKernel PrepareOp(const AttentionOp& op, Workspace workspace) {
+    return PrepareAttention(op, workspace, multiprocessors_, stream());
+  }
+
+  PreparedKernel PrepareOp(const SampleOp& op, Workspace /*workspace*/) {
+    if (op.logits.columns > kMaxVocabulary) {
+      return absl::UnimplementedError(
+          absl::StrCat("CUDA sampling takes up to ", kMaxVocabulary,
+                       " tokens, not ", op.logits.columns));
+    }
+    return std::make_unique<SimpleKernel<SampleOp>>(op, stream());
+  }
+
+  template <typename SimpleOp>
+  PreparedKernel PrepareOp(const SimpleOp& op, Workspace /*workspace*/) {
+    return std::make_unique<SimpleKernel<SimpleOp>>(op, stream());
+  }
+
+  const DeviceInfo info_;
+  const int multiprocessors_;
+  const Stream stream_;
+  CublasLt cublas_;
+  PinnedUploader uploader_;
+};
+
+absl::StatusOr<std::unique_ptr<Backend>> Start(const cudaDeviceProp& device) {
+  TENON_ASSIGN_OR_RETURN(Stream stream, CreateStream());
+  TENON_ASSIGN_OR_RETURN(CublasLt cublas, CublasLt::Create());
+  size_t free_bytes = 0;
+  size_t total_bytes = 0;
+  TENON_RETURN_IF_ERROR(ToStatus(cudaMemGetInfo(&free_bytes, &total_bytes),
+                                 "measure free memory"));
+  DeviceInfo info = {
+      .backend = "cuda",
+      .name = device.name,
+      .free_bytes = static_cast<int64_t>(free_bytes),
+      // For graphs, and for the kernels that the driver loads at first use.
+      .reserve_bytes = int64_t{1} << 30,
+      // What NVIDIA advises for cuBLASLt on Hopper.
+      .workspace_bytes = int64_t{32} << 20,
+      .alignment = 256,
+      .page_size = kPageSize,
+      .default_max_batch_tokens = 8192,
+      .default_max_sequences = 1024};
+  return std::make_unique<CudaBackend>(std::move(info),
+                                       device.multiProcessorCount,
+                                       std::move(stream), std::move(cublas));
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Backend>> CreateCudaBackend() {
+  TENON_ASSIGN_OR_RETURN(const cudaDeviceProp device, OpenDevice());
+  absl::StatusOr<std::unique_ptr<Backend>> backend = Start(device);
+  if (backend.ok()) return backend;
+  return absl::UnavailableError(
+      absl::StrCat(device.name, ": ", backend.status().message()));
+}
+
+}  // namespace tenon::kernels::cuda

@@ -1,0 +1,16 @@
+#ifndef TENON_KERNELS_CUDA_CUDA_BACKEND_H_
+#define TENON_KERNELS_CUDA_CUDA_BACKEND_H_
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "kernels/backend.h"
+
+namespace tenon::kernels::cuda {
+
+// A back end on the first visible GPU, or Unavailable and the reason.
+absl::StatusOr<std::unique_ptr<Backend>> CreateCudaBackend();
+
+}  // namespace tenon::kernels::cuda
+
+#endif  // TENON_KERNELS_CUDA_CUDA_BACKEND_H_

@@ -1,0 +1,4 @@
+{
+  global: TenonCreateBackend;
+  local: *;
+};

@@ -1,0 +1,98 @@
+#include "kernels/cuda/graph_replay.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <memory>
+#include <utility>
+
+#include "absl/log/log.h"
+#include "common/status.h"
+#include "kernels/cuda/handles.h"
+
+namespace tenon::kernels::cuda {
+namespace {
+
+using Graph = Owned<cudaGraph_t, cudaGraphDestroy>;
+using ExecutableGraph = Owned<cudaGraphExec_t, cudaGraphExecDestroy>;
+
+// Graphs take device memory from the reserve. This many cover every
+// DecodeBucket up to 4096 rows.
+constexpr size_t kMaxGraphs = 64;
+
+class ReplayingKernel : public Kernel {
+ public:
+  ReplayingKernel(std::unique_ptr<Kernel> kernel, cudaStream_t stream)
+      : kernel_(std::move(kernel)), stream_(stream) {}
+
+  absl::Status Launch(const StepShape& step) override {
+    cudaGraphExec_t graph = GraphFor(step);
+    if (graph == nullptr) return kernel_->Launch(step);
+    return ToStatus(cudaGraphLaunch(graph, stream_), "launch a graph");
+  }
+
+  int64_t workspace_bytes() const override {
+    return kernel_->workspace_bytes();
+  }
+
+ private:
+  // Null if the step is to be launched directly. So is the first of each size:
+  // that loads its kernels and chooses its algorithms outside the recording.
+  cudaGraphExec_t GraphFor(const StepShape& step) {
+    if (step.num_tokens == 0 || !step.IsDecodeOnly()) return nullptr;
+    const auto entry = graphs_.find(step.num_tokens);
+    if (entry == graphs_.end()) {
+      if (graphs_.size() < kMaxGraphs) graphs_.try_emplace(step.num_tokens);
+      return nullptr;
+    }
+    if (entry->second == nullptr && !has_failed_) {
+      absl::StatusOr<ExecutableGraph> graph = Record(step);
+      if (graph.ok()) {
+        entry->second = *std::move(graph);
+      } else {
+        has_failed_ = true;
+        LOG(WARNING) << "Recording no more CUDA graphs, so decoding will be "
+                     << "slower. " << graph.status().message();
+      }
+    }
+    return entry->second.get();
+  }
+
+  absl::StatusOr<ExecutableGraph> Record(StepShape step) {
+    // The graph has to serve contexts of every length.
+    step.longest_context = std::numeric_limits<int32_t>::max();
+    // Relaxed, because another thread may be waiting for an earlier step.
+    TENON_RETURN_IF_ERROR(
+        ToStatus(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeRelaxed),
+                 "start recording"));
+    const absl::Status launched = kernel_->Launch(step);
+    cudaGraph_t handle = nullptr;
+    const absl::Status ended =
+        ToStatus(cudaStreamEndCapture(stream_, &handle), "finish recording");
+    const Graph graph(handle);
+    TENON_RETURN_IF_ERROR(launched);
+    TENON_RETURN_IF_ERROR(ended);
+
+    cudaGraphExec_t executable = nullptr;
+    TENON_RETURN_IF_ERROR(
+        ToStatus(cudaGraphInstantiate(&executable, graph.get(), /*flags=*/0),
+                 "instantiate a graph"));
+    return ExecutableGraph(executable);
+  }
+
+  const std::unique_ptr<Kernel> kernel_;
+  cudaStream_t stream_;
+  // By number of rows. Null for a size that has been seen but not recorded.
+  std::map<int32_t, ExecutableGraph> graphs_;
+  bool has_failed_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> ReplayDecodeSteps(std::unique_ptr<Kernel> kernel,
+                                          cudaStream_t stream) {
+  return std::make_unique<ReplayingKernel>(std::move(kernel), stream);
+}
+
+}  // namespace tenon::kernels::cuda

@@ -1,0 +1,94 @@
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "kernels/cuda/elements.cuh"
+#include "kernels/cuda/kv_layout.cuh"
+#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/plain_attention.h"
+#include "kernels/cuda/ptx.cuh"
+#include "kernels/cuda/reduce.cuh"
+
+namespace tenon::kernels::cuda {
+namespace {
+
+constexpr int kThreads = 128;
+
+// One block for each row and query head. It takes kThreads positions at a time:
+// first a thread scores one key, then it sums some elements of all the values.
+template <typename T>
+__global__ __launch_bounds__(kThreads) void Attend(AttentionOp op, int heads) {
+  __shared__ float weights[kThreads];
+  __shared__ const T* values[kThreads];
+  const int head_size = op.cache.head_size;
+  float* query = DynamicShared<float>();
+  float* output = query + head_size;
+
+  const int64_t row = blockIdx.x / heads;
+  const int head = blockIdx.x % heads;
+  const int kv_head = head / (heads / op.cache.num_kv_heads);
+  const int first_column = FlatIndex2(head, 0, head_size);
+  const int context = op.step.positions[row] + 1;
+  const int32_t* pages = op.step.PageTable(op.step.ChunkOfRow(row).slot);
+
+  for (int i = threadIdx.x; i < head_size; i += kThreads) {
+    query[i] = static_cast<float>(RowOf<T>(op.queries, row)[first_column + i]);
+    output[i] = 0;
+  }
+  __syncthreads();
+
+  float max_score = -INFINITY;
+  float total = 0;
+  for (int first = 0; first < context; first += kThreads) {
+    const int position = first + threadIdx.x;
+    float score = -INFINITY;
+    if (position < context) {
+      const T* key =
+          KvVector<T>(op.cache, pages, kv_head, KvPart::kKeys, position);
+      float dot = 0;
+      for (int i = 0; i < head_size; ++i) {
+        dot += query[i] * static_cast<float>(key[i]);
+      }
+      score = dot * op.scale;
+      values[threadIdx.x] =
+          KvVector<T>(op.cache, pages, kv_head, KvPart::kValues, position);
+    }
+    const float new_max =
+        fmaxf(max_score, BlockReduce(score, Max(), -INFINITY));
+    const float decay = expf(max_score - new_max);
+    max_score = new_max;
+    weights[threadIdx.x] = expf(score - new_max);
+    total = total * decay + BlockReduce(weights[threadIdx.x], Sum(), 0.0f);
+
+    const int count = std::min(context - first, int{kThreads});
+    for (int i = threadIdx.x; i < head_size; i += kThreads) {
+      float sum = output[i] * decay;
+      for (int j = 0; j < count; ++j) {
+        sum += weights[j] * static_cast<float>(values[j][i]);
+      }
+      output[i] = sum;
+    }
+    __syncthreads();
+  }
+
+  for (int i = threadIdx.x; i < head_size; i += kThreads) {
+    RowOf<T>(op.output, row)[first_column + i] =
+        static_cast<T>(output[i] / total);
+  }
+}
+
+}  // namespace
+
+cudaError_t LaunchPlainAttention(const AttentionOp& op, const StepShape& shape,
+                                 cudaStream_t stream) {
+  const int heads = static_cast<int>(op.queries.columns / op.cache.head_size);
+  const Grid grid = {
+      .blocks = int64_t{shape.num_tokens} * heads,
+      .threads = kThreads,
+      .dynamic_shared_bytes = 2 * sizeof(float) * op.cache.head_size};
+  return ForType(op.cache.dtype, [&]<typename T>() {
+    return LaunchKernel(Attend<T>, grid, stream, op, heads);
+  });
+}
+
+}  // namespace tenon::kernels::cuda

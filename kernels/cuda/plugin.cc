@@ -1,0 +1,10 @@
+#include "kernels/plugin.h"
+
+#include <memory>
+
+#include "kernels/cuda/cuda_backend.h"
+
+void TenonCreateBackend(
+    absl::StatusOr<std::unique_ptr<tenon::kernels::Backend>>* backend) {
+  *backend = tenon::kernels::cuda::CreateCudaBackend();
+}

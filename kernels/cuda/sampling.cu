@@ -1,0 +1,150 @@
+// One block samples each row. reference/sampling.cc defines the result.
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+#include <cstdint>
+
+#include "common/step_buffers.h"
+#include "kernels/cuda/elements.cuh"
+#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/logit_search.cuh"
+#include "kernels/cuda/reduce.cuh"
+#include "kernels/cuda/sampling.h"
+#include "kernels/random.h"
+
+namespace tenon::kernels::cuda {
+namespace {
+
+// The weight of the most likely token, in fixed point.
+constexpr float kUnitWeight = 0x1p40f;
+
+// Larger for a larger logit, and for the lower id among equals. Never 0.
+__device__ uint64_t RankOf(int token, float logit) {
+  return uint64_t{KeyOf(logit)} << 32 | ~static_cast<uint32_t>(token);
+}
+
+__device__ int TokenOfRank(uint64_t rank) {
+  return static_cast<int>(~static_cast<uint32_t>(rank));
+}
+
+__device__ float LogitOfRank(uint64_t rank) {
+  return LogitOf(static_cast<uint32_t>(rank >> 32));
+}
+
+struct RowSummary {
+  // Of the whole row; infinity if it has a NaN.
+  float max_logit;
+  // Of the tokens that may be chosen.
+  uint64_t best_rank;
+};
+
+__device__ RowSummary Summarize(const float* logits, int columns, int limit) {
+  float max_logit = -INFINITY;
+  uint64_t best = 0;
+  ForEachLogit(logits, columns, [&](int token, float logit) {
+    max_logit = fmaxf(max_logit, logit <= FLT_MAX ? logit : INFINITY);
+    if (token < limit) best = Max()(best, RankOf(token, logit));
+  });
+  return {.max_logit = BlockReduce(max_logit, Max(), -INFINITY),
+          .best_rank = BlockReduce(best, Max(), uint64_t{0})};
+}
+
+__device__ int Draw(const float* logits, const SamplingParams& params,
+                    float best_logit, float uniform) {
+  const int count = params.token_limit;
+  // Neither 0 nor infinity, which could make NaN of a product.
+  const float sharpness =
+      fminf(fmaxf(1 / params.temperature, FLT_MIN), FLT_MAX);
+  float cutoff = -INFINITY;
+  const auto weight = [&](float logit) -> uint64_t {
+    if (logit < cutoff) return 0;
+    return __float2ull_rn(expf((logit - best_logit) * sharpness) * kUnitWeight);
+  };
+
+  if (params.top_k > 0 && params.top_k < count) {
+    cutoff = FindLogit(
+        logits, count, [](float) { return uint64_t{1}; },
+        [&](uint64_t) { return static_cast<uint64_t>(params.top_k - 1); });
+  }
+  if (params.top_p < 1) {
+    cutoff = FindLogit(logits, count, weight, [&](uint64_t total) {
+      const double needed = ceil(static_cast<double>(total) * params.top_p);
+      return static_cast<uint64_t>(fmax(needed, 1.0)) - 1;
+    });
+  }
+  return FindToken(logits, count, weight, [&](uint64_t total) {
+    return static_cast<uint64_t>(static_cast<double>(total) * uniform);
+  });
+}
+
+// The largest rank below `rank`, or 0 if there is none.
+__device__ uint64_t NextRank(const float* logits, int count, uint64_t rank) {
+  uint64_t next = 0;
+  ForEachLogit(logits, count, [&](int token, float logit) {
+    const uint64_t candidate = RankOf(token, logit);
+    if (candidate < rank) next = Max()(next, candidate);
+  });
+  return BlockReduce(next, Max(), uint64_t{0});
+}
+
+__device__ void WriteLogprobs(const float* logits, int columns,
+                              const SamplingParams& params, RowSummary summary,
+                              int token, SampledToken& sampled) {
+  float sum = 0;
+  ForEachLogit(logits, columns, [&](int, float logit) {
+    sum += expf(logit - summary.max_logit);
+  });
+  const float log_sum = logf(BlockReduce(sum, Sum(), 0.0f));
+  const auto logprob = [&](float logit) {
+    return (logit - summary.max_logit) - log_sum;
+  };
+  if (threadIdx.x == 0) sampled.logprob = logprob(logits[token]);
+
+  uint64_t rank = summary.best_rank;
+  for (int i = 0; i < params.top_logprobs; ++i) {
+    if (i > 0) rank = NextRank(logits, params.token_limit, rank);
+    if (threadIdx.x == 0) {
+      const float logit = rank == 0 ? -INFINITY : LogitOfRank(rank);
+      sampled.top_tokens[i] = logit > -INFINITY ? TokenOfRank(rank) : kNoToken;
+      sampled.top_logprobs[i] = logprob(logit);
+    }
+  }
+}
+
+__global__ __launch_bounds__(kSearchThreads) void Sample(SampleOp op) {
+  const int row = op.step.output_rows[blockIdx.x];
+  const SequenceChunk& chunk = op.step.ChunkOfRow(row);
+  const SamplingParams params = chunk.sampling;
+  const float* logits = RowOf<float>(op.logits, blockIdx.x);
+  const int columns = static_cast<int>(op.logits.columns);
+  SampledToken& sampled = op.step.sampled[blockIdx.x];
+
+  const RowSummary summary = Summarize(logits, columns, params.token_limit);
+  const float best_logit = LogitOfRank(summary.best_rank);
+  int token = kNoToken;
+  if (summary.max_logit < INFINITY && best_logit > -INFINITY) {
+    token = params.temperature == 0
+                ? TokenOfRank(summary.best_rank)
+                : Draw(logits, params, best_logit,
+                       UniformAt(params.seed, op.step.positions[row]));
+    if (params.top_logprobs >= 0) {
+      WriteLogprobs(logits, columns, params, summary, token, sampled);
+    }
+  }
+  if (threadIdx.x == 0) {
+    sampled.token = token;
+    op.step.last_tokens[chunk.slot] = std::max(token, 0);
+  }
+}
+
+}  // namespace
+
+cudaError_t Launch(const SampleOp& op, const StepShape& shape,
+                   cudaStream_t stream) {
+  return LaunchKernel(Sample,
+                      {.blocks = shape.num_outputs, .threads = kSearchThreads},
+                      stream, op);
+}
+
+}  // namespace tenon::kernels::cuda

@@ -1,0 +1,230 @@
+// What the prefill and decode kernels share: one warp attending to pages in
+// shared memory, on tensor cores, with a running softmax.
+
+#ifndef TENON_KERNELS_CUDA_WARP_ATTENTION_CUH_
+#define TENON_KERNELS_CUDA_WARP_ATTENTION_CUH_
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <cuda_runtime.h>
+
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+
+#include "kernels/cuda/attention_plan.h"
+#include "kernels/cuda/kv_layout.cuh"
+#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/ptx.cuh"
+#include "kernels/cuda/reduce.cuh"
+#include "kernels/ops.h"
+
+namespace tenon::kernels::cuda {
+
+// One head's part of a page, in shared memory.
+template <typename T, int kHeadSize>
+struct alignas(16) SharedPage {
+  // The padding puts the eight rows of a LoadMatrices in different banks.
+  static constexpr int kStride = kHeadSize + 8;
+
+  // The keys, then the values.
+  T vectors[2 * kPageSize][kStride];
+
+  __device__ const T* key(int token) const { return vectors[token]; }
+  __device__ const T* value(int token) const {
+    return vectors[kPageSize + token];
+  }
+
+  // Called by a whole warp, to start copying a sequence's `page`. Positions
+  // from `context` on become zeros: the cache may hold NaN there, which a
+  // weight of 0 would not cancel.
+  __device__ void Fetch(KvCache cache, const int32_t* page_table, int kv_head,
+                        int page, int context) {
+    constexpr int kElementsPerCopy = 16 / sizeof(T);
+    constexpr int kLanesPerVector = kHeadSize / kElementsPerCopy;
+    // Constants, so that the offset needs no division.
+    cache.page_size = kPageSize;
+    cache.head_size = kHeadSize;
+    const int tokens = context - page * kPageSize;
+    const T* source = KvVector<T>(cache, page_table, kv_head, KvPart::kKeys,
+                                  tokens > 0 ? page * kPageSize : 0);
+    const int lane = threadIdx.x % kWarpSize;
+    const int element = lane % kLanesPerVector * kElementsPerCopy;
+#pragma unroll
+    for (int i = 0; i < 2 * kPageSize; i += kWarpSize / kLanesPerVector) {
+      const int vector = i + lane / kLanesPerVector;
+      CopyAsync(&vectors[vector][element],
+                source + FlatIndex2(vector, element, kHeadSize),
+                vector % kPageSize < tokens);
+    }
+  }
+};
+
+// The state of kWarpQueries queries. Each lane has a part in two of them,
+// numbered 0 and 1 here, and the whole warp makes every call.
+template <typename T, int kHeadSize>
+class WarpAttention {
+ public:
+  using Page = SharedPage<T, kHeadSize>;
+
+  // The place of one of this lane's queries among those of the warp.
+  static __device__ int QueryIndex(int query) { return Lane() / 4 + 8 * query; }
+
+  // `vector` is 4-byte aligned. The query sees the keys up to and including
+  // `position`.
+  __device__ void SetQuery(int query, const T* vector, int position) {
+    positions_[query] = position;
+    const auto* pairs = reinterpret_cast<const uint32_t*>(vector) + Lane() % 4;
+#pragma unroll
+    for (int i = 0; i < kHeadSize / 16; ++i) {
+      queries_[i][query] = pairs[8 * i];
+      queries_[i][query + 2] = pairs[8 * i + 4];
+    }
+  }
+
+  // Takes in `kPages` pages that start at `first_position`. In the first call,
+  // every query must see at least one key.
+  template <int kPages>
+  __device__ void Attend(const Page* pages, int first_position, float scale) {
+    float scores[2 * kPages][4] = {};
+    Score<kPages>(pages, scores);
+    Weigh<0>(first_position, scale, scores);
+    Weigh<1>(first_position, scale, scores);
+    AddValues<kPages>(pages, scores);
+  }
+
+  // Ends the attention, and normalizes the outputs.
+  __device__ void Finish() {
+#pragma unroll
+    for (int query = 0; query < 2; ++query) {
+      totals_[query] = WarpReduce<4>(totals_[query], Sum());
+      const float factor = totals_[query] == 0 ? 0 : 1 / totals_[query];
+      ScaleOutput(query, factor);
+    }
+  }
+
+  // After Finish: log2 of the softmax's denominator, or -infinity if there were
+  // no keys. Attention over parts of a context is merged by it.
+  __device__ float LogWeight(int query) const {
+    return max_scores_[query] + log2f(totals_[query]);
+  }
+
+  // After Finish: calls visit(i, output[i], output[i + 1]) for this lane's
+  // share of the even i.
+  template <typename Visit>
+  __device__ void ForEachOutputPair(int query, Visit visit) const {
+#pragma unroll
+    for (int i = 0; i < kHeadSize / 8; ++i) {
+      visit(8 * i + Lane() % 4 * 2, outputs_[i][2 * query],
+            outputs_[i][2 * query + 1]);
+    }
+  }
+
+ private:
+  static __device__ int Lane() { return threadIdx.x % kWarpSize; }
+
+  // scores[j] is the product with keys 8j to 8j + 7.
+  template <int kPages>
+  __device__ void Score(const Page* pages,
+                        float (&scores)[2 * kPages][4]) const {
+    const int token = Lane() % 8 + Lane() / 16 * 8;
+    const int element = Lane() / 8 % 2 * 8;
+#pragma unroll
+    for (int i = 0; i < kHeadSize / 16; ++i) {
+#pragma unroll
+      for (int page = 0; page < kPages; ++page) {
+        uint32_t keys[4];
+        LoadMatrices(pages[page].key(token) + 16 * i + element, keys);
+        MultiplyAdd<T>(queries_[i], keys[0], keys[1], scores[2 * page]);
+        MultiplyAdd<T>(queries_[i], keys[2], keys[3], scores[2 * page + 1]);
+      }
+    }
+  }
+
+  // Turns a query's scores into weights relative to its new maximum.
+  template <int kQuery, int kTiles>
+  __device__ void Weigh(int first_position, float scale,
+                        float (&scores)[kTiles][4]) {
+    const float log2_scale = scale * std::numbers::log2e_v<float>;
+    const int last_seen = positions_[kQuery] - first_position - Lane() % 4 * 2;
+    float max_score = max_scores_[kQuery];
+#pragma unroll
+    for (int i = 0; i < 2 * kTiles; ++i) {
+      float& score = scores[i / 2][2 * kQuery + i % 2];
+      score = i / 2 * 8 + i % 2 <= last_seen ? score * log2_scale : -INFINITY;
+      max_score = fmaxf(max_score, score);
+    }
+    max_score = WarpReduce<4>(max_score, Max());
+
+    const float decay = FastExp2(max_scores_[kQuery] - max_score);
+    max_scores_[kQuery] = max_score;
+    totals_[kQuery] *= decay;
+    ScaleOutput(kQuery, decay);
+#pragma unroll
+    for (int i = 0; i < 2 * kTiles; ++i) {
+      float& score = scores[i / 2][2 * kQuery + i % 2];
+      score = FastExp2(score - max_score);
+      totals_[kQuery] += score;
+    }
+  }
+
+  template <int kPages>
+  __device__ void AddValues(const Page* pages,
+                            const float (&weights)[2 * kPages][4]) {
+    const int token = Lane() % 16;
+    const int element = Lane() / 16 * 8;
+#pragma unroll
+    for (int page = 0; page < kPages; ++page) {
+      // Two results of MultiplyAdd, side by side, are laid out as its input.
+      const float (&left)[4] = weights[2 * page];
+      const float (&right)[4] = weights[2 * page + 1];
+      const uint32_t pairs[4] = {RoundToPair<T>(left[0], left[1]),
+                                 RoundToPair<T>(left[2], left[3]),
+                                 RoundToPair<T>(right[0], right[1]),
+                                 RoundToPair<T>(right[2], right[3])};
+#pragma unroll
+      for (int i = 0; i < kHeadSize / 16; ++i) {
+        uint32_t values[4];
+        LoadMatricesTransposed(pages[page].value(token) + 16 * i + element,
+                               values);
+        MultiplyAdd<T>(pairs, values[0], values[1], outputs_[2 * i]);
+        MultiplyAdd<T>(pairs, values[2], values[3], outputs_[2 * i + 1]);
+      }
+    }
+  }
+
+  __device__ void ScaleOutput(int query, float factor) {
+#pragma unroll
+    for (int i = 0; i < kHeadSize / 8; ++i) {
+      outputs_[i][2 * query] *= factor;
+      outputs_[i][2 * query + 1] *= factor;
+    }
+  }
+
+  uint32_t queries_[kHeadSize / 16][4];
+  int positions_[2];
+  float outputs_[kHeadSize / 8][4] = {};
+  // In units of log2.
+  float max_scores_[2] = {-INFINITY, -INFINITY};
+  // Until Finish, only of this lane's keys.
+  float totals_[2] = {};
+};
+
+// The most shared memory that sm_86 and sm_89 give a block.
+inline constexpr size_t kMaxSharedBytes = 99 << 10;
+
+// Returns launch.operator()<T, kHeadSize>() for an op that FitsTensorCores.
+template <typename Launch>
+cudaError_t ForTypeAndHeadSize(const KvCache& cache, Launch launch) {
+  const auto for_head_size = [&]<typename T>() {
+    return cache.head_size == 64 ? launch.template operator()<T, 64>()
+                                 : launch.template operator()<T, 128>();
+  };
+  return cache.dtype == DType::kF16
+             ? for_head_size.template operator()<__half>()
+             : for_head_size.template operator()<__nv_bfloat16>();
+}
+
+}  // namespace tenon::kernels::cuda
+
+#endif  // TENON_KERNELS_CUDA_WARP_ATTENTION_CUH_

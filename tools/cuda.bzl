@@ -1,0 +1,80 @@
+"""Libraries of CUDA sources, compiled by the toolkit's nvcc."""
+
+load("@cuda//:home.bzl", "CUDA_HOME")
+load("@deps//:prefix.bzl", "PREFIX")
+
+_NVCC_FLAGS = [
+    "--compiler-bindir={}/bin/x86_64-conda-linux-gnu-g++".format(PREFIX),
+    "--compiler-options=-fPIC,-Wall,-Wextra,-Wno-missing-field-initializers",
+    "--std=c++20",
+    "--optimize=2",
+    "--Werror=all-warnings",
+    # Lets kernels call constexpr functions such as std::min.
+    "--expt-relaxed-constexpr",
+    # Lets compute-sanitizer and the profilers name a line. It costs no speed.
+    "--generate-line-info",
+    # sm_80 code also runs on sm_86 and sm_89. Later cards compile the PTX.
+    "--generate-code=arch=compute_80,code=sm_80",
+    "--generate-code=arch=compute_90,code=[sm_90,compute_90]",
+    "--include-path=.",
+]
+
+def _cuda_object_impl(ctx):
+    output = ctx.actions.declare_file(ctx.label.name + ".pic.o")
+    arguments = ctx.actions.args().add_all(_NVCC_FLAGS)
+    if ctx.var["COMPILATION_MODE"] == "opt":
+        arguments.add("-DNDEBUG")
+    arguments.add("--compile", ctx.file.src).add("--output-file", output)
+    ctx.actions.run(
+        executable = CUDA_HOME + "/bin/nvcc",
+        arguments = [arguments],
+        inputs = depset(
+            [ctx.file.src] + ctx.files.hdrs,
+            transitive = [dep[CcInfo].compilation_context.headers for dep in ctx.attr.deps],
+        ),
+        outputs = [output],
+        env = {"PATH": "/usr/bin:/bin"},
+        mnemonic = "CudaCompile",
+        progress_message = "Compiling %{input}",
+    )
+    return DefaultInfo(files = depset([output]))
+
+_cuda_object = rule(
+    implementation = _cuda_object_impl,
+    attrs = {
+        "deps": attr.label_list(providers = [CcInfo]),
+        "hdrs": attr.label_list(allow_files = True),
+        "src": attr.label(allow_single_file = [".cu"], mandatory = True),
+    },
+)
+
+def cuda_library(name, src, hdrs, deps = [], **kwargs):
+    """A cc_library of one .cu file. Without a toolkit, Bazel skips it and its users.
+
+    Args:
+      name: The target's name.
+      src: The .cu file.
+      hdrs: Its public headers, in plain C++.
+      deps: cc_library targets. Their headers are included by workspace path.
+      **kwargs: Further attributes of the cc_library.
+    """
+    deps = deps + ["@cuda//:runtime"]
+    _cuda_object(
+        name = name + "_object",
+        src = src,
+        hdrs = hdrs,
+        deps = deps,
+        visibility = ["//visibility:private"],
+    )
+    native.cc_library(
+        name = name,
+        srcs = [name + "_object"],
+        hdrs = hdrs,
+        deps = deps,
+        linkstatic = True,
+        **kwargs
+    )
+
+def if_cuda(values):
+    """Returns the list `values` if there is a toolkit, and otherwise an empty list."""
+    return values if CUDA_HOME else []

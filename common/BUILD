@@ -169,6 +169,18 @@ cc_library(
 )
 
 cc_library(
+    name = "sampling",
+    srcs = ["sampling.cc"],
+    hdrs = ["sampling.h"],
+    deps = [
+        ":sampling_proto",
+        ":status",
+        ":step_buffers",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
     name = "shape",
     srcs = ["shape.cc"],
     hdrs = ["shape.h"],

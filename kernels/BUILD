@@ -63,3 +63,219 @@ cc_library(
     visibility = ["//kernels:__subpackages__"],
     deps = ["//common:host_device"],
 )
+
+cc_library(
+    name = "backends",
+    srcs = ["backends.cc"],
+    hdrs = ["backends.h"],
+    data = ["//kernels/cuda:plugin"],
+    # Where a binary one or two folders deep finds the CUDA plug-in.
+    linkopts = ["-Wl,-rpath,$$ORIGIN/../kernels/cuda:$$ORIGIN/../../kernels/cuda"],
+    visibility = [
+        "//benchmarks:__subpackages__",
+        "//cli:__pkg__",
+        "//tests:__pkg__",
+    ],
+    deps = [
+        ":backend",
+        ":plugin",
+        "//common:status",
+        "//kernels/cpu:cpu_backend",
+        "//kernels/reference:reference_backend",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "tensor_binder",
+    srcs = ["tensor_binder.cc"],
+    hdrs = ["tensor_binder.h"],
+    visibility = ["//tests:__pkg__"],
+    deps = [
+        ":backend",
+        ":ops",
+        "//common:checked_product",
+        "//common:index",
+        "//common:ir",
+        "//common:shape",
+        "//common:status",
+        "//common:step_buffers",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "program_binder",
+    srcs = ["program_binder.cc"],
+    hdrs = ["program_binder.h"],
+    visibility = ["//tests:__pkg__"],
+    deps = [
+        ":ops",
+        ":tensor_binder",
+        "//common:checked_product",
+        "//common:ir",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "weight_loader",
+    srcs = ["weight_loader.cc"],
+    hdrs = ["weight_loader.h"],
+    deps = [
+        ":backend",
+        ":tensor_binder",
+        "//common:byte_size",
+        "//common:checked_product",
+        "//common:float_convert",
+        "//common:index",
+        "//common:mapped_file",
+        "//common:status",
+        "//kernels/host:resources",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "step_packer",
+    srcs = ["step_packer.cc"],
+    hdrs = ["step_packer.h"],
+    deps = [
+        ":kernels_proto",
+        ":ops",
+        "//common:index",
+        "//common:ir",
+        "//common:sampling",
+        "//common:status",
+        "//common:step_buffers",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "executor",
+    srcs = ["executor.cc"],
+    hdrs = ["executor.h"],
+    visibility = [
+        "//benchmarks:__subpackages__",
+        "//tests:__pkg__",
+    ],
+    deps = [
+        ":backend",
+        ":kernels_proto",
+        ":program_binder",
+        ":step_packer",
+        ":tensor_binder",
+        ":weight_loader",
+        "//common:byte_size",
+        "//common:checked_product",
+        "//common:index",
+        "//common:ir",
+        "//common:status",
+        "//common:step_buffers",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "device_description",
+    srcs = ["device_description.cc"],
+    hdrs = ["device_description.h"],
+    visibility = [
+        "//benchmarks:__subpackages__",
+        "//tests:__pkg__",
+    ],
+    deps = [
+        ":backend",
+        "//common:ir",
+    ],
+)
+
+cc_library(
+    name = "service",
+    srcs = ["service.cc"],
+    hdrs = ["service.h"],
+    visibility = [
+        "//benchmarks:__subpackages__",
+        "//cli:__pkg__",
+        "//tests:__pkg__",
+    ],
+    deps = [
+        ":backend",
+        ":device_description",
+        ":executor",
+        ":kernels_proto_grpc",
+        "//common:rpc",
+        "//common:status",
+        "@deps//:abseil",
+        "@deps//:grpc",
+    ],
+)
+
+cc_library(
+    name = "client",
+    srcs = ["client.cc"],
+    hdrs = ["client.h"],
+    visibility = [
+        "//benchmarks:__subpackages__",
+        "//cli:__pkg__",
+        "//scheduler:__pkg__",
+        "//tests:__pkg__",
+    ],
+    deps = [
+        ":kernels_proto",
+        ":kernels_proto_grpc",
+        "//common:ir",
+        "//common:rpc",
+        "//common:status",
+        "@deps//:abseil",
+        "@deps//:grpc",
+    ],
+)
+
+cc_library(
+    name = "op_rig",
+    srcs = ["op_rig.cc"],
+    hdrs = ["op_rig.h"],
+    visibility = [
+        "//benchmarks:__subpackages__",
+        "//kernels:__subpackages__",
+        "//tests:__pkg__",
+    ],
+    deps = [
+        ":backend",
+        ":ops",
+        "//common:float_convert",
+        "//common:index",
+        "//common:step_buffers",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "conformance_cases",
+    testonly = True,
+    srcs = ["conformance_cases.cc"],
+    hdrs = ["conformance_cases.h"],
+    copts = ["-O0"],
+    deps = [
+        ":op_rig",
+        "//common:activation",
+    ],
+)
+
+cc_test(
+    name = "conformance_test",
+    size = "small",
+    srcs = ["conformance_test.cc"],
+    visibility = ["//tools/gpu_bundle:__pkg__"],
+    deps = [
+        ":backends",
+        ":conformance_cases",
+        ":op_rig",
+        "//common:status_testing",
+        "@deps//:gtest_main",
+        "@deps//:highway",
+    ],
+)

@@ -71,17 +71,24 @@ class Fence {
   virtual absl::Status Wait() = 0;
 };
 
-// A device with one in-order queue. A back end on the host may do queued work
-// before it returns. Calls may come from any thread, but one at a time unless
-// they say otherwise.
+// A device with one in-order queue. Calls may come from any thread, but one at
+// a time unless they say otherwise.
 class Backend {
  public:
   virtual ~Backend() = default;
 
   virtual const DeviceInfo& info() const = 0;
 
+  // Whether queued work is always done before the call that queues it returns.
+  virtual bool IsSynchronous() const { return false; }
+
   // Device memory, zeroed and 256-byte aligned. `bytes` may be 0.
   virtual absl::StatusOr<Memory> Allocate(int64_t bytes) = 0;
+
+  // The same, for memory that is filled at once and read in every step.
+  virtual absl::StatusOr<Memory> AllocateWeights(int64_t bytes) {
+    return Allocate(bytes);
+  }
 
   // Host memory that Upload and Download can use without blocking.
   virtual absl::StatusOr<Memory> AllocateStaging(int64_t bytes) = 0;

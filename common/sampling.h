@@ -1,0 +1,19 @@
+#ifndef TENON_COMMON_SAMPLING_H_
+#define TENON_COMMON_SAMPLING_H_
+
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+#include "common/sampling.pb.h"
+#include "common/step_buffers.h"
+
+namespace tenon {
+
+// Fills in the defaults. Fails with InvalidArgument, naming a field that is out
+// of range.
+absl::StatusOr<SamplingParams> ResolveSampling(
+    const common::v1::Sampling& sampling, int32_t vocabulary_size);
+
+}  // namespace tenon
+
+#endif  // TENON_COMMON_SAMPLING_H_

@@ -1,0 +1,26 @@
+#ifndef TENON_KERNELS_BACKENDS_H_
+#define TENON_KERNELS_BACKENDS_H_
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "kernels/backend.h"
+
+namespace tenon::kernels {
+
+struct BackendOptions {
+  // "cuda", "cpu", "reference", or "auto" for CUDA if it can be used and
+  // otherwise the CPU. Only "auto" falls back, and it logs why.
+  std::string device = "auto";
+  // For the CPU; 0 takes every core that the process may use.
+  int threads = 0;
+};
+
+// Unavailable, with the reason, if the device cannot be used.
+absl::StatusOr<std::unique_ptr<Backend>> CreateBackend(
+    const BackendOptions& options);
+
+}  // namespace tenon::kernels
+
+#endif  // TENON_KERNELS_BACKENDS_H_

@@ -1,0 +1,38 @@
+#ifndef TENON_KERNELS_CLIENT_H_
+#define TENON_KERNELS_CLIENT_H_
+
+#include <memory>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "common/ir.h"
+#include "common/rpc.h"
+#include "kernels/kernels.pb.h"
+
+namespace tenon::kernels {
+
+// One RunSteps call. One thread may Send while another Receives.
+class StepStream {
+ public:
+  virtual ~StepStream() = default;
+
+  // Does not wait for the device. A failure shows in Receive.
+  virtual void Send(v1::Step step) = 0;
+
+  // Blocks for the next result. After an error, do not call it again.
+  virtual absl::StatusOr<v1::StepResult> Receive() = 0;
+
+  // Ends the call, so that Receive fails. Thread-safe.
+  virtual void Cancel() = 0;
+};
+
+// Waits a minute for the service to come up.
+absl::StatusOr<ir::DeviceDescription> RequestDevice(const RpcChannel& channel);
+
+absl::Status LoadProgram(const RpcChannel& channel, const ir::Program& program);
+
+std::unique_ptr<StepStream> OpenStepStream(const RpcChannel& channel);
+
+}  // namespace tenon::kernels
+
+#endif  // TENON_KERNELS_CLIENT_H_

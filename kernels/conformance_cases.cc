@@ -1,0 +1,396 @@
+#include "kernels/conformance_cases.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "common/activation.h"
+
+namespace tenon::kernels {
+namespace {
+
+using Run = std::function<void(OpRig&)>;
+using Chunk = OpRig::Chunk;
+using enum ActivationKind;
+using enum MatrixLayout;
+
+// Begins a step of `rows` tokens, under a limit that they do not reach.
+Rows StepRows(OpRig& rig, int rows) {
+  rig.SetLimits(rows + 3, 1, rows);
+  rig.BeginStep({{.slot = 0, .first_position = 0, .num_tokens = rows}});
+  return {Rows::Source::kTokens, rows + 3};
+}
+
+struct MatMulCase {
+  int m, n, k;
+  DType stored = DType::kBF16;
+  bool bias = false;
+  Activation activation;
+  bool logits = false;
+  MatrixLayout a_layout = kRowMajor;
+  MatrixLayout b_layout = kWeight;
+  int a_batch = 1;
+  int b_batch = 1;
+  int gap = 0;
+
+  MatMulOp::Operand Operand(OpRig& rig, MatrixLayout layout, int batch,
+                            int rows, int columns) const {
+    if (layout == kColumnMajor) std::swap(rows, columns);
+    const Matrix matrix = rig.Input(batch * rows + 3, columns, gap);
+    return {matrix.data, matrix.dtype, layout, matrix.row_stride,
+            batch > 1 ? rows * matrix.row_stride : 0};
+  }
+
+  void operator()(OpRig& rig) const {
+    MatMulOp op = {
+        .batch = std::max(a_batch, b_batch), .m = {.max = m}, .n = n, .k = k};
+    op.a = Operand(rig, a_layout, a_batch, m, k);
+    if (b_layout == kWeight) {
+      op.m = StepRows(rig, m);
+      const WeightMatrix weight = rig.Weight(n, k, rig.WeightType(stored));
+      op.b = {weight.data, weight.dtype, kWeight, k, 0};
+    } else {
+      op.b = Operand(rig, b_layout, b_batch, k, n);
+    }
+    const Matrix d =
+        rig.Output(op.batch * m, n, logits ? DType::kF32 : rig.dtype(), gap);
+    op.d = {d.data, d.dtype, kRowMajor, d.row_stride, m * d.row_stride};
+    if (bias) op.bias = rig.Input(1, n).data;
+    op.bias_dtype = rig.dtype();
+    op.activation = activation;
+    rig.Run(op);
+  }
+};
+
+Run Norm(NormOp::Kind kind, int rows, int width, bool residual, int gap = 0) {
+  return [=](OpRig& rig) {
+    NormOp op = {.kind = kind,
+                 .epsilon = 0.01,
+                 .rows = StepRows(rig, rows),
+                 .input = rig.Input(rows, width, gap),
+                 .scale = rig.Input(1, width).data,
+                 .output = rig.Output(rows, width, rig.dtype(), gap)};
+    if (kind == NormOp::Kind::kLayer) op.bias = rig.Input(1, width).data;
+    if (residual) {
+      op.addend = rig.Input(rows, width);
+      op.sum = rig.Output(rows, width, rig.dtype());
+    }
+    rig.Run(op);
+  };
+}
+
+Run Elementwise(Activation activation, ElementwiseOp::Combine combine,
+                int width, bool one_row_operand = false, float deviation = 2) {
+  return [=](OpRig& rig) {
+    constexpr int kRows = 19;
+    ElementwiseOp op = {
+        .rows = StepRows(rig, kRows),
+        .activation = activation,
+        .input = {rig.Upload(rig.Normal(kRows * width, deviation), rig.dtype()),
+                  rig.dtype(), width, width},
+        .combine = combine,
+        .output = rig.Output(kRows, width, rig.dtype())};
+    if (combine != ElementwiseOp::Combine::kNone)
+      op.operand = rig.Input(kRows, width, width);
+    if (one_row_operand) op.operand.row_stride = 0;
+    rig.Run(op);
+  };
+}
+
+Run Embed(DType stored, int width) {
+  return [=](OpRig& rig) {
+    rig.SetLimits(64, 2, 64);
+    rig.BeginStep({{1, 3, 40}, {0, 9, 1}}, /*vocabulary=*/300);
+    rig.Run(EmbedOp{.rows = {Rows::Source::kTokens, 64},
+                    .table = rig.Weight(300, width, rig.WeightType(stored)),
+                    .ids = rig.step().token_ids,
+                    .output = rig.Output(41, width, rig.dtype())});
+  };
+}
+
+void GatherOutputRows(OpRig& rig) {
+  rig.SetLimits(32, 4, 32);
+  rig.BeginStep({{2, 0, 7}, {0, 4, 5, /*samples=*/false}, {3, 9, 1}});
+  rig.Run(GatherRowsOp{.rows = {Rows::Source::kOutputs, 4},
+                       .input = rig.Input(13, 37, 2),
+                       .indices = rig.step().output_rows,
+                       .output = rig.Output(2, 37, rig.dtype())});
+}
+
+// A chunk in the middle of a prompt leaves the last ops with no rows.
+void NoOutputRows(OpRig& rig) {
+  rig.SetLimits(8, 2, 8);
+  rig.BeginStep({{0, 0, 5, /*samples=*/false}});
+  const Rows rows = {Rows::Source::kOutputs, 2};
+  const Matrix x = rig.Input(8, 32);
+  const Matrix y = rig.Output(0, 32, rig.dtype());
+  const Matrix logits = rig.Output(0, 32, DType::kF32);
+  const WeightMatrix weight = rig.Weight(32, 32, rig.dtype());
+  rig.Run(GatherRowsOp{rows, x, rig.step().output_rows, y});
+  rig.Run(NormOp{.rows = rows, .input = x, .scale = x.data, .output = y});
+  rig.Run(ElementwiseOp{.rows = rows, .input = x, .output = y});
+  rig.Run(MatMulOp{.m = rows,
+                   .n = 32,
+                   .k = 32,
+                   .a = {x.data, x.dtype, kRowMajor, 32},
+                   .b = {weight.data, weight.dtype, kWeight, 32},
+                   .d = {logits.data, logits.dtype, kRowMajor, 32}});
+  rig.Run(SampleOp{rig.step(), logits});
+}
+
+Matrix RotaryTable(OpRig& rig, int head_size, Rows rows) {
+  std::vector<float> frequencies(head_size / 2);
+  for (int i = 0; i < head_size / 2; ++i)
+    frequencies[i] = std::pow(1e4, -2.0 * i / head_size);
+  const Matrix table =
+      rig.Output(rig.shape().num_tokens, head_size, DType::kF32);
+  rig.Run(RotaryTableOp{
+      rows, rig.step().positions,
+      static_cast<float*>(rig.Upload(frequencies, DType::kF32)), table});
+  return table;
+}
+
+void LatePositions(OpRig& rig) {
+  rig.SetLimits(9, 1, 131072);
+  rig.BeginStep({{0, 131063, 9}});
+  RotaryTable(rig, 128, {Rows::Source::kTokens, 9});
+}
+
+// Caches each sequence's `past` tokens in one step, then attends with its
+// `fresh` ones in the next.
+struct AttentionCase {
+  struct Lengths {
+    int past, fresh;
+  };
+
+  int heads, kv_heads, head_size;
+  std::vector<Lengths> sequences;
+  bool rotate = true;
+  int gap = 0;
+
+  Matrix WriteStep(OpRig& rig, const std::vector<Chunk>& chunks,
+                   const KvCache& cache, bool with_rotation) const {
+    rig.BeginStep(chunks);
+    const int tokens = rig.shape().num_tokens;
+    KvWriteOp op = {.step = rig.step(),
+                    .cache = cache,
+                    .keys = rig.Input(tokens, kv_heads * head_size, gap),
+                    .values = rig.Input(tokens, kv_heads * head_size, gap)};
+    Matrix queries = rig.Input(tokens, heads * head_size, gap);
+    if (with_rotation) {
+      op.rotary_table =
+          RotaryTable(rig, head_size, {Rows::Source::kTokens, tokens});
+      op.queries = queries;
+      op.rotated_queries = queries =
+          rig.Output(tokens, heads * head_size, rig.dtype());
+    }
+    rig.Run(op);
+    return queries;
+  }
+
+  void operator()(OpRig& rig) const {
+    std::vector<Chunk> earlier;
+    std::vector<Chunk> now;
+    int total = 0;
+    int longest = 0;
+    for (int slot = sequences.size(); const auto [past, fresh] : sequences) {
+      now.push_back({--slot, past, fresh});
+      if (past > 0) earlier.push_back({slot, 0, past});
+      total += past + fresh;
+      longest = std::max(longest, past + fresh);
+    }
+    rig.SetLimits(total, sequences.size(), longest);
+    const KvCache cache = rig.Cache(kv_heads, head_size);
+    if (!earlier.empty())
+      WriteStep(rig, earlier, cache, /*with_rotation=*/false);
+    const Matrix queries = WriteStep(rig, now, cache, rotate);
+    rig.Run(
+        AttentionOp{.step = rig.step(),
+                    .cache = cache,
+                    .queries = queries,
+                    .scale = 2 / std::sqrt(static_cast<float>(head_size)),
+                    .output = rig.Output(rig.shape().num_tokens,
+                                         heads * head_size, rig.dtype(), gap)});
+  }
+};
+
+// The logits are peaked, so that no random number falls within rounding of the
+// boundary between two tokens.
+Run Sample(
+    int vocabulary, SamplingParams params,
+    const std::function<void(int row, absl::Span<float>)>& edit = nullptr) {
+  return [=](OpRig& rig) mutable {
+    constexpr int kRows = 12;
+    std::vector<float> logits = rig.Normal(kRows * vocabulary, 5);
+    if (params.token_limit == 0) params.token_limit = vocabulary;
+    std::vector<Chunk> chunks = {{kRows, 0, 2, /*samples=*/false}};
+    for (int row = 0; row < kRows; ++row) {
+      if (edit)
+        edit(row, absl::MakeSpan(&logits[row * vocabulary], vocabulary));
+      params.seed = row / 2;
+      chunks.push_back({kRows - 1 - row, row, 1 + row % 2, true, params});
+    }
+    rig.SetLimits(2 * kRows, kRows + 1, 16);
+    rig.BeginStep(chunks);
+    rig.Run(SampleOp{rig.step(),
+                     {rig.Upload(logits, DType::kF32), DType::kF32, vocabulary,
+                      vocabulary}});
+
+    std::vector<int32_t> tokens;
+    std::vector<float> logprobs;
+    for (const SampledToken& sampled :
+         rig.Download(rig.step().sampled, kRows)) {
+      tokens.push_back(sampled.token);
+      if (sampled.token == kNoToken || params.top_logprobs < 0) continue;
+      logprobs.push_back(sampled.logprob);
+      for (int i = 0; i < params.top_logprobs; ++i) {
+        tokens.push_back(sampled.top_tokens[i]);
+        if (sampled.top_tokens[i] != kNoToken)
+          logprobs.push_back(sampled.top_logprobs[i]);
+      }
+    }
+    // The next step takes up the sampled tokens.
+    for (Chunk& chunk : chunks)
+      chunk = {.slot = chunk.slot, .num_tokens = 1, .continues = true};
+    rig.BeginStep(chunks);
+    for (const int32_t token : rig.Download(rig.step().token_ids, kRows + 1))
+      tokens.push_back(token);
+    rig.ReportExact(tokens);
+    rig.Report(logprobs);
+  };
+}
+
+void RoundLogits(int /*row*/, absl::Span<float> logits) {
+  for (float& logit : logits) logit = std::round(logit / 8) * 2;
+}
+
+void BreakLogits(int row, absl::Span<float> logits) {
+  if (row == 1) logits.back() = NAN;
+  if (row == 2) logits.front() = NAN;
+  if (row == 3) logits[7] = INFINITY;
+  if (row == 4) std::ranges::fill(logits, -INFINITY);
+  if (row == 5) std::fill(logits.begin() + 2, logits.end(), -INFINITY);
+}
+
+}  // namespace
+
+std::vector<OpCase> ConformanceCases() {
+  using enum ElementwiseOp::Combine;
+  using enum NormOp::Kind;
+  const Activation clamp = {kClamp, -0.5, 0.75};
+  return {
+      {"MatMulDecodeRow", MatMulCase{1, 576, 1536}},
+      {"MatMulTwoRows", MatMulCase{2, 150, 64}},
+      {"MatMulThreeRows", MatMulCase{3, 300, 40, DType::kF16}},
+      {"MatMulSevenRows", MatMulCase{7, 200, 800, DType::kF32}},
+      {"MatMulPartialTile", MatMulCase{33, 65, 127}},
+      {"MatMulManyBlocks", MatMulCase{101, 136, 776}},
+      {"MatMulOneByOne", MatMulCase{1, 1, 1}},
+      {"MatMulLogits", MatMulCase{.m = 5, .n = 1003, .k = 96, .logits = true}},
+      {"MatMulBias", MatMulCase{.m = 4, .n = 5, .k = 8, .bias = true}},
+      {"MatMulRelu",
+       MatMulCase{.m = 9, .n = 72, .k = 32, .activation = {kRelu}}},
+      {"MatMulBiasRelu",
+       MatMulCase{
+           .m = 9, .n = 72, .k = 32, .bias = true, .activation = {kRelu}}},
+      {"MatMulGelu",
+       MatMulCase{.m = 9, .n = 72, .k = 32, .activation = {kGeluTanh}}},
+      {"MatMulBiasGelu",
+       MatMulCase{
+           .m = 9, .n = 70, .k = 32, .bias = true, .activation = {kGeluTanh}}},
+      {"MatMulBiasSwish",
+       MatMulCase{
+           .m = 9, .n = 70, .k = 32, .bias = true, .activation = {kSwish}}},
+      {"MatMulBiasClamp",
+       MatMulCase{.m = 9, .n = 70, .k = 32, .bias = true, .activation = clamp}},
+      {"MatMulViews",
+       MatMulCase{.m = 6, .n = 40, .k = 24, .activation = {kSwish}, .gap = 3}},
+      {"MatMulRowMajorB",
+       MatMulCase{.m = 8, .n = 70, .k = 900, .b_layout = kRowMajor, .gap = 8}},
+      {"MatMulColumnMajor", MatMulCase{.m = 10,
+                                       .n = 21,
+                                       .k = 13,
+                                       .a_layout = kColumnMajor,
+                                       .b_layout = kColumnMajor,
+                                       .gap = 1}},
+      {"MatMulBatched", MatMulCase{.m = 4,
+                                   .n = 5,
+                                   .k = 8,
+                                   .bias = true,
+                                   .activation = clamp,
+                                   .b_layout = kRowMajor,
+                                   .a_batch = 3,
+                                   .b_batch = 3}},
+      {"MatMulReusedA",
+       MatMulCase{.m = 4, .n = 5, .k = 8, .b_layout = kRowMajor, .b_batch = 2}},
+      {"MatMulReusedB",
+       MatMulCase{.m = 4, .n = 5, .k = 8, .b_layout = kRowMajor, .a_batch = 2}},
+
+      {"RmsNorm", Norm(kRms, 40, 576, false)},
+      {"RmsNormResidualWide", Norm(kRms, 3, 16384, true)},
+      {"RmsNormOddViews", Norm(kRms, 3, 37, true, 3)},
+      {"LayerNorm", Norm(kLayer, 1, 768, false)},
+      {"LayerNormResidualOdd", Norm(kLayer, 5, 13, true)},
+
+      {"Add", Elementwise({}, kPlus, 576)},
+      {"AddOneRow", Elementwise({}, kPlus, 37, /*one_row_operand=*/true)},
+      {"GatedSwish", Elementwise({kSwish}, kTimes, 1536)},
+      {"GatedGeluOdd", Elementwise({kGeluTanh}, kTimes, 101)},
+      {"GeluErf", Elementwise({kGeluErf}, kNone, 96)},
+      {"Relu", Elementwise({kRelu}, kNone, 3)},
+      {"Clamp", Elementwise(clamp, kNone, 64)},
+      {"SwishOfLargeInputs", Elementwise({kSwish}, kNone, 64, false, 1000)},
+      {"GeluOfLargeInputs", Elementwise({kGeluTanh}, kNone, 64, false, 1000)},
+
+      {"EmbedBf16", Embed(DType::kBF16, 576)},
+      {"EmbedF16", Embed(DType::kF16, 33)},
+      {"EmbedF32", Embed(DType::kF32, 8)},
+      {"GatherOutputRows", GatherOutputRows},
+      {"NoOutputRows", NoOutputRows},
+      {"RotaryTableLatePositions", LatePositions},
+
+      {"AttentionPageEdges",
+       AttentionCase{9, 3, 64, {{0, 1}, {15, 1}, {16, 1}, {127, 1}, {128, 1}}}},
+      {"AttentionLongDecode", AttentionCase{8, 2, 128, {{2100, 1}, {3, 1}}}},
+      {"AttentionPrefill", AttentionCase{4, 1, 64, {{0, 150}}}},
+      {"AttentionPrefillWideHeads",
+       AttentionCase{2, 2, 128, {{0, 70}, {0, 17}}}},
+      {"AttentionMixed",
+       AttentionCase{
+           6, 2, 64, {{300, 1}, {120, 37}, {0, 5}, {40, 1}, {63, 2}}}},
+      {"AttentionWithoutRotation",
+       AttentionCase{3, 3, 64, {{20, 1}, {0, 33}}, false, 64}},
+      {"AttentionLargeGroup", AttentionCase{71, 1, 64, {{30, 1}, {2, 3}}}},
+      {"AttentionOddHeads",
+       AttentionCase{2, 1, 20, {{140, 1}, {5, 30}}, true, 3}},
+      {"AttentionHead256", AttentionCase{2, 1, 256, {{40, 1}, {0, 20}}}},
+
+      {"SampleGreedy", Sample(50257, {.top_logprobs = 20})},
+      {"SampleGreedyTies", Sample(1000, {.top_logprobs = 5}, RoundLogits)},
+      {"SampleTemperature",
+       Sample(5000, {.temperature = 0.8, .top_logprobs = 0})},
+      {"SampleTinyTemperature", Sample(1000, {.temperature = 1e-30})},
+      {"SampleTopK", Sample(5000, {.temperature = 10, .top_k = 7})},
+      {"SampleTopKTies",
+       Sample(300, {.temperature = 3, .top_k = 2}, RoundLogits)},
+      {"SampleTopP", Sample(5000, {.temperature = 1.5, .top_p = 0.6})},
+      {"SampleTopPTies",
+       Sample(300, {.temperature = 1, .top_p = 0.3}, RoundLogits)},
+      {"SampleTopKAndTopP",
+       Sample(5000, {.temperature = 4, .top_p = 0.5, .top_k = 30})},
+      {"SampleTokenLimit", Sample(1000, {.temperature = 1,
+                                         .top_k = 50,
+                                         .token_limit = 11,
+                                         .top_logprobs = 20})},
+      {"SampleBrokenLogits", Sample(333,
+                                    {.temperature = 1,
+                                     .top_p = 0.9,
+                                     .token_limit = 300,
+                                     .top_logprobs = 3},
+                                    BreakLogits)},
+  };
+}
+
+}  // namespace tenon::kernels

@@ -1,0 +1,23 @@
+#ifndef TENON_KERNELS_CONFORMANCE_CASES_H_
+#define TENON_KERNELS_CONFORMANCE_CASES_H_
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "kernels/op_rig.h"
+
+namespace tenon::kernels {
+
+// Runs some ops on a rig, whose outputs are then compared with the reference's.
+struct OpCase {
+  std::string name;
+  std::function<void(OpRig&)> run;
+};
+
+// The one table for all back ends.
+std::vector<OpCase> ConformanceCases();
+
+}  // namespace tenon::kernels
+
+#endif  // TENON_KERNELS_CONFORMANCE_CASES_H_

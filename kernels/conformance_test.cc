@@ -1,0 +1,113 @@
+// Runs the one table of cases on every back end, against the reference. The
+// reference itself answers to transformers, in //tests:parity_test.
+
+#include <cmath>
+#include <cstdint>
+#include <memory>
+#include <ostream>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "common/status_testing.h"
+#include "gtest/gtest.h"
+#include "hwy/targets.h"
+#include "kernels/backends.h"
+#include "kernels/conformance_cases.h"
+#include "kernels/op_rig.h"
+
+namespace tenon::kernels {
+
+void PrintTo(const OpCase& op_case, std::ostream* out) { *out << op_case.name; }
+
+namespace {
+
+struct Variant {
+  std::string name;
+  std::string device;
+  DType dtype = DType::kF32;
+  int64_t instruction_set = 0;
+};
+
+void PrintTo(const Variant& variant, std::ostream* out) {
+  *out << variant.name;
+}
+
+const Variant kVariants[] = {
+    {"reference", "reference", DType::kBF16},
+    {"cpu_sse2", "cpu", DType::kF32, HWY_SSE2},
+    {"cpu_avx2", "cpu", DType::kF32, HWY_AVX2},
+    {"cpu_avx512", "cpu", DType::kF32, HWY_AVX3},
+    {"cuda_f32", "cuda", DType::kF32},
+    {"cuda_f16", "cuda", DType::kF16},
+    {"cuda_bf16", "cuda", DType::kBF16},
+};
+
+// A few roundings to the activation type, as a share of the mean square.
+double MaxNormalizedError(DType dtype) {
+  if (dtype == DType::kF32) return 1e-11;
+  return dtype == DType::kF16 ? 2e-6 : 1e-4;
+}
+
+// NaN if either has one, as an element that was never written does.
+double NormalizedError(const std::vector<float>& actual,
+                       const std::vector<float>& expected) {
+  double error = 0;
+  double size = 1e-30;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    error += std::pow(double{actual.at(i)} - expected[i], 2);
+    size += std::pow(expected[i], 2);
+  }
+  return error / size;
+}
+
+class ConformanceTest
+    : public testing::TestWithParam<std::tuple<Variant, OpCase>> {
+ protected:
+  ~ConformanceTest() override { hwy::SetSupportedTargetsForTest(0); }
+};
+
+TEST_P(ConformanceTest, MatchesTheReference) {
+  const auto& [variant, op_case] = GetParam();
+  if (variant.instruction_set != 0) {
+    if ((hwy::SupportedTargets() & variant.instruction_set) == 0) {
+      GTEST_SKIP() << "This processor lacks "
+                   << hwy::TargetName(variant.instruction_set);
+    }
+    hwy::SetSupportedTargetsForTest(variant.instruction_set);
+  }
+  const auto backend = CreateBackend({.device = variant.device, .threads = 3});
+  if (absl::IsUnavailable(backend.status()))
+    GTEST_SKIP() << backend.status().message();
+  TENON_ASSERT_OK(backend);
+  TENON_ASSERT_OK_AND_ASSIGN(const auto reference,
+                             CreateBackend({.device = "reference"}));
+
+  OpRig tested(**backend, variant.dtype);
+  OpRig expected(*reference, variant.dtype);
+  expected.set_mixed_types((*backend)->info().activation_dtype.has_value());
+  op_case.run(tested);
+  op_case.run(expected);
+  const auto actual_outputs = tested.Outputs();
+  const auto expected_outputs = expected.Outputs();
+  TENON_ASSERT_OK(tested.status());
+  TENON_ASSERT_OK(expected.status());
+
+  ASSERT_EQ(tested.exact_outputs(), expected.exact_outputs());
+  for (size_t i = 0; i < expected_outputs.size(); ++i) {
+    EXPECT_LE(NormalizedError(actual_outputs.at(i), expected_outputs[i]),
+              MaxNormalizedError(variant.dtype))
+        << "in output " << i;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    All, ConformanceTest,
+    testing::Combine(testing::ValuesIn(kVariants),
+                     testing::ValuesIn(ConformanceCases())),
+    [](const auto& info) {
+      return std::get<0>(info.param).name + "_" + std::get<1>(info.param).name;
+    });
+
+}  // namespace
+}  // namespace tenon::kernels

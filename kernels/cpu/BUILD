@@ -1,0 +1,78 @@
+# The CPU back end.
+
+package(default_visibility = ["//visibility:private"])
+
+cc_library(
+    name = "thread_pool",
+    srcs = ["thread_pool.cc"],
+    hdrs = ["thread_pool.h"],
+    visibility = ["//benchmarks/kernels:__pkg__"],
+    deps = [
+        "@deps//:abseil",
+        "@deps//:highway",
+    ],
+)
+
+cc_test(
+    name = "thread_pool_test",
+    size = "small",
+    srcs = ["thread_pool_test.cc"],
+    tags = ["tsan"],
+    deps = [
+        ":thread_pool",
+        "@deps//:gtest_main",
+    ],
+)
+
+# Highway compiles these once for each instruction set, by including them again.
+VECTOR_SOURCES = [
+    "attention.cc",
+    "kv_write.cc",
+    "matmul.cc",
+    "rowwise.cc",
+    "sampling.cc",
+]
+
+cc_library(
+    name = "cpu_ops",
+    srcs = VECTOR_SOURCES + ["panels.cc"],
+    hdrs = [
+        "cpu_ops.h",
+        "kv_pages.h",
+        "panels.h",
+    ],
+    # Leaves AVX-512, AVX2 and the SSE2 that every x86-64 has.
+    local_defines = ["'HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)'"],
+    textual_hdrs = VECTOR_SOURCES + ["vector-inl.h"],
+    deps = [
+        ":thread_pool",
+        "//common:activation",
+        "//common:byte_size",
+        "//common:dtype",
+        "//common:float_convert",
+        "//common:index",
+        "//common:step_buffers",
+        "//kernels:ops",
+        "//kernels:random",
+        "//kernels/host:host_backend",
+        "@deps//:abseil",
+        "@deps//:highway",
+    ],
+)
+
+cc_library(
+    name = "cpu_backend",
+    srcs = ["cpu_backend.cc"],
+    hdrs = ["cpu_backend.h"],
+    visibility = ["//kernels:__subpackages__"],
+    deps = [
+        ":cpu_ops",
+        ":thread_pool",
+        "//common:status",
+        "//kernels:backend",
+        "//kernels/host:host_backend",
+        "//kernels/host:resources",
+        "//kernels/reference:reference_ops",
+        "@deps//:abseil",
+    ],
+)

@@ -1,0 +1,113 @@
+#include "kernels/cpu/cpu_backend.h"
+
+#include <cstdint>
+#include <memory>
+#include <variant>
+
+#include "absl/strings/str_cat.h"
+#include "common/status.h"
+#include "kernels/cpu/cpu_ops.h"
+#include "kernels/cpu/kv_pages.h"
+#include "kernels/cpu/panels.h"
+#include "kernels/cpu/thread_pool.h"
+#include "kernels/host/host_backend.h"
+#include "kernels/host/resources.h"
+#include "kernels/reference/reference_ops.h"
+
+namespace tenon::kernels::cpu {
+namespace {
+
+// These two run once in a step, on a few numbers for each token.
+void Run(const BeginStepOp& op, const StepShape& shape,
+         const Threads& /*threads*/) {
+  reference::Run(op, shape);
+}
+
+void Run(const RotaryTableOp& op, const StepShape& shape,
+         const Threads& /*threads*/) {
+  reference::Run(op, shape);
+}
+
+// Says why there is no kernel for an op, if there is none.
+template <typename AnyOp>
+absl::Status CheckSupport(const AnyOp& op) {
+  if constexpr (requires { op.output; }) {
+    if (op.output.dtype != DType::kF32) {
+      return absl::UnimplementedError("the CPU's activations are float32");
+    }
+  }
+  if constexpr (requires { op.cache; }) {
+    if (op.cache.dtype != DType::kF32 || op.cache.page_size != kPageSize ||
+        op.cache.head_size < kMinHeadSize ||
+        op.cache.head_size > kMaxHeadSize) {
+      return absl::UnimplementedError(
+          absl::StrCat("the CPU's KV cache is float32, with pages of ",
+                       kPageSize, " tokens and heads of ", kMinHeadSize, " to ",
+                       kMaxHeadSize, " elements"));
+    }
+  }
+  if constexpr (requires { op.logits; }) {
+    if (op.logits.columns > kScratchFloats) {
+      return absl::UnimplementedError(absl::StrCat(
+          "the CPU samples from at most ", kScratchFloats, " tokens"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+class CpuBackend : public HostBackend {
+ public:
+  explicit CpuBackend(int num_threads)
+      : HostBackend(Describe(num_threads)), pool_(num_threads) {}
+
+  absl::Status WriteWeightRows(const WeightMatrix& matrix, int64_t first_row,
+                               int64_t num_rows,
+                               const void* host_rows) override {
+    PackWeightRows(matrix, first_row, num_rows, host_rows);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::unique_ptr<Kernel>> Prepare(
+      const Op& op, Workspace workspace) override {
+    const int64_t needed = info().workspace_bytes;
+    if (workspace.bytes < needed) {
+      return absl::UnimplementedError(
+          absl::StrCat(pool_.num_threads(), " threads need a workspace of ",
+                       needed, " bytes"));
+    }
+    const Threads threads = {
+        .pool = &pool_, .workspace = reinterpret_cast<float*>(workspace.data)};
+    return std::visit(
+        [&](const auto& typed) -> absl::StatusOr<std::unique_ptr<Kernel>> {
+          TENON_RETURN_IF_ERROR(CheckSupport(typed));
+          return MakeHostKernel(
+              [typed, threads](const StepShape& shape) {
+                Run(typed, shape, threads);
+              },
+              needed);
+        },
+        op);
+  }
+
+ private:
+  static DeviceInfo Describe(int num_threads) {
+    DeviceInfo info = DescribeHost("cpu");
+    absl::StrAppend(&info.name, ", ", num_threads,
+                    num_threads == 1 ? " thread" : " threads", ", ",
+                    PanelWidth() / 2 * 32, "-bit vectors");
+    info.workspace_bytes = num_threads * kScratchFloats * sizeof(float);
+    info.weight_row_multiple = kWeightRowMultiple;
+    return info;
+  }
+
+  ThreadPool pool_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> CreateBackend(int num_threads) {
+  return std::make_unique<CpuBackend>(num_threads > 0 ? num_threads
+                                                      : AvailableCores());
+}
+
+}  // namespace tenon::kernels::cpu

@@ -1,0 +1,171 @@
+// Vector helpers, compiled once for each instruction set. Highway includes a
+// source file again for each, so the guard toggles instead of staying set.
+
+#if defined(TENON_KERNELS_CPU_VECTOR_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef TENON_KERNELS_CPU_VECTOR_INL_H_
+#undef TENON_KERNELS_CPU_VECTOR_INL_H_
+#else
+#define TENON_KERNELS_CPU_VECTOR_INL_H_
+#endif
+
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+#include <type_traits>
+
+#include "common/activation.h"
+#include "hwy/contrib/math/math-inl.h"
+#include "hwy/highway.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::kernels::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::CappedTag<float, 16>;
+using Vector = hn::Vec<Floats>;
+inline constexpr Floats kFloats;
+inline constexpr int kLanes = hn::MaxLanes(kFloats);
+
+HWY_INLINE Vector Splat(float value) { return hn::Set(kFloats, value); }
+
+// Loads `count` elements, at most kLanes, and fills the other lanes.
+HWY_INLINE Vector LoadSome(const float* from, int count, float fill = 0) {
+  if (count == kLanes) return hn::LoadU(kFloats, from);
+  return hn::LoadNOr(Splat(fill), kFloats, from, count);
+}
+
+HWY_INLINE void StoreSome(Vector value, float* to, int count) {
+  if (count == kLanes) return hn::StoreU(value, kFloats, to);
+  hn::StoreN(value, kFloats, to, count);
+}
+
+// Calls body(index, count) for each vector of [0, size); only the last can have
+// a count below kLanes.
+template <typename Body>
+HWY_INLINE HWY_FLATTEN void ForEachVector(int64_t size, const Body& body) {
+  int64_t i = 0;
+  for (; i + kLanes <= size; i += kLanes) body(i, kLanes);
+  if (i < size) body(i, static_cast<int>(size - i));
+}
+
+// e^x for x <= 0. What would be near the denormal range is 0, because
+// arithmetic on denormals is a hundred times slower on some processors.
+HWY_INLINE Vector ExpOfNegative(Vector x) {
+  const Vector lowest = Splat(-80);
+  return hn::IfThenZeroElse(hn::Lt(x, lowest),
+                            hn::Exp(kFloats, hn::Max(x, lowest)));
+}
+
+// x * sigmoid(y)
+HWY_INLINE Vector TimesSigmoid(Vector x, Vector y) {
+  const Vector e = ExpOfNegative(hn::Neg(hn::Abs(y)));
+  const Vector top = hn::IfThenElse(hn::Lt(y, Splat(0)), hn::Mul(x, e), x);
+  return hn::Div(top, hn::Add(Splat(1), e));
+}
+
+// Abramowitz and Stegun's formula 7.1.26 gives erfc within 1.5e-7.
+HWY_INLINE Vector GeluErf(Vector x) {
+  const Vector z = hn::Mul(hn::Abs(x), Splat(1 / std::numbers::sqrt2_v<float>));
+  const Vector t =
+      hn::Div(Splat(1), hn::MulAdd(z, Splat(0.3275911f), Splat(1)));
+  Vector series = hn::MulAdd(t, Splat(1.061405429f), Splat(-1.453152027f));
+  series = hn::MulAdd(t, series, Splat(1.421413741f));
+  series = hn::MulAdd(t, series, Splat(-0.284496736f));
+  series = hn::MulAdd(t, series, Splat(0.254829592f));
+  const Vector tail = hn::Mul(hn::Mul(hn::Mul(t, series), Splat(0.5f)),
+                              ExpOfNegative(hn::Neg(hn::Mul(z, z))));
+  return hn::Mul(
+      x, hn::IfThenElse(hn::Lt(x, Splat(0)), tail, hn::Sub(Splat(1), tail)));
+}
+
+// A NaN stays a NaN, so that it reaches the logits and fails the request.
+HWY_INLINE Vector Activate(const Activation& activation, Vector x) {
+  switch (activation.kind) {
+    case ActivationKind::kIdentity:
+      break;
+    case ActivationKind::kRelu:
+      return hn::IfThenZeroElse(hn::Lt(x, Splat(0)), x);
+    case ActivationKind::kClamp: {
+      const Vector lower = Splat(activation.lower);
+      const Vector upper = Splat(activation.upper);
+      x = hn::IfThenElse(hn::Lt(x, lower), lower, x);
+      return hn::IfThenElse(hn::Gt(x, upper), upper, x);
+    }
+    case ActivationKind::kGeluTanh: {
+      // (1 + tanh(u)) / 2 is sigmoid(2u).
+      constexpr float kTwiceRootTwoOverPi = 1.5957691216f;
+      const Vector factor =
+          hn::MulAdd(hn::Mul(x, x), Splat(0.044715f * kTwiceRootTwoOverPi),
+                     Splat(kTwiceRootTwoOverPi));
+      return TimesSigmoid(x, hn::Mul(x, factor));
+    }
+    case ActivationKind::kGeluErf:
+      return GeluErf(x);
+    case ActivationKind::kSwish:
+      return TimesSigmoid(x, x);
+  }
+  return x;
+}
+
+// A block of a matrix product, held in registers. Each element takes its terms
+// one after another in the caller's order, so its bits do not depend on the
+// block's size or on its place in it.
+template <int kRows, int kVectors>
+class RegisterTile {
+ public:
+  HWY_INLINE void Clear() {
+    ForEach([&](int r, int v) HWY_ATTR { sums_[r][v] = Splat(0); });
+  }
+  HWY_INLINE void Load(const float* from, int64_t stride) {
+    ForEach([&](int r, int v) HWY_ATTR {
+      sums_[r][v] = hn::LoadU(kFloats, from + r * stride + v * kLanes);
+    });
+  }
+  HWY_INLINE void Store(float* to, int64_t stride) const {
+    ForEach([&](int r, int v) HWY_ATTR {
+      hn::StoreU(sums_[r][v], kFloats, to + r * stride + v * kLanes);
+    });
+  }
+
+  // Adds the outer product of a column, `stride` apart, and a row.
+  HWY_INLINE void Add(const float* column, int64_t stride,
+                      const Vector (&row)[kVectors]) {
+    ForEach([&](int r, int v) HWY_ATTR {
+      sums_[r][v] = hn::MulAdd(Splat(column[r * stride]), row[v], sums_[r][v]);
+    });
+  }
+
+ private:
+  template <typename Body>
+  static HWY_INLINE HWY_FLATTEN void ForEach(const Body& body) {
+#pragma GCC unroll 8
+    for (int r = 0; r < kRows; ++r) {
+#pragma GCC unroll 8
+      for (int v = 0; v < kVectors; ++v) body(r, v);
+    }
+  }
+
+  Vector sums_[kRows][kVectors];
+};
+
+inline constexpr int kMaxTileRows = 6;
+
+// The widest tile of `rows` rows that leaves registers for the operands.
+constexpr int TileVectors(int rows) {
+  constexpr bool kHas32Registers = kLanes == 16;
+  if (rows == 1) return 8;
+  return rows <= 3 || kHas32Registers ? 4 : 2;
+}
+
+// Calls body(std::integral_constant<int, rows>), for 1 to kMaxTileRows rows.
+template <int kRows = kMaxTileRows, typename Body>
+HWY_INLINE void WithTileRows(int rows, const Body& body) {
+  if (rows == kRows) return body(std::integral_constant<int, kRows>());
+  if constexpr (kRows > 1) WithTileRows<kRows - 1>(rows, body);
+}
+
+}  // namespace tenon::kernels::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif  // TENON_KERNELS_CPU_VECTOR_INL_H_

@@ -1,0 +1,81 @@
+#ifndef TENON_KERNELS_EXECUTOR_H_
+#define TENON_KERNELS_EXECUTOR_H_
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "common/ir.h"
+#include "common/step_buffers.h"
+#include "kernels/backend.h"
+#include "kernels/kernels.pb.h"
+#include "kernels/step_packer.h"
+
+namespace tenon::kernels {
+
+// Runs the steps of one Program on one back end. It allocates all its device
+// memory when it is created.
+//
+// One thread may Submit while another Collects, provided that the caller orders
+// each step's Submit before its Collect, and that before the Submit
+// kMaxStepsInFlight later.
+class Executor {
+ public:
+  static constexpr int kMaxStepsInFlight = 2;
+
+  // Checks the program, prepares its kernels and loads its weights. `backend`
+  // must outlive the executor.
+  static absl::StatusOr<std::unique_ptr<Executor>> Create(
+      const ir::Program& program, Backend& backend);
+
+  // Queues a step. InvalidArgument if it breaks the program's limits; call
+  // ForgetSequences before going on.
+  absl::Status Submit(const v1::Step& step);
+
+  // Waits for the oldest step that has not been collected.
+  absl::StatusOr<v1::StepResult> Collect();
+
+  // Empties every slot. No step may be in flight.
+  void ForgetSequences() { packer_ = StepPacker(limits_); }
+
+ private:
+  using Time = std::chrono::steady_clock::time_point;
+
+  // The host's side of a step in flight.
+  struct Flight {
+    Memory packet;
+    Memory sampled;
+    std::unique_ptr<Fence> done;
+    // Without the padding.
+    int num_chunks = 0;
+    Time submitted;
+  };
+
+  Executor(const ir::StepLimits& limits, Backend& backend)
+      : limits_(limits), backend_(backend), packer_(limits) {}
+
+  absl::Status Initialize(const ir::Program& program);
+
+  ir::StepLimits limits_;
+  Backend& backend_;
+  Memory weights_;
+  Memory arena_;
+  Memory workspace_;
+  Memory step_region_;
+  Memory kv_caches_;
+  StepBuffers step_buffers_{};
+  std::unique_ptr<Kernel> forward_;
+  StepPacker packer_;
+  std::array<Flight, kMaxStepsInFlight> flights_;
+  int64_t submitted_ = 0;
+  int64_t collected_ = 0;
+  Time last_collected_;
+};
+
+}  // namespace tenon::kernels
+
+#endif  // TENON_KERNELS_EXECUTOR_H_

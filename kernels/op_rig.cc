@@ -1,0 +1,196 @@
+#include "kernels/op_rig.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+#include <utility>
+
+#include "absl/log/check.h"
+#include "common/float_convert.h"
+#include "common/index.h"
+
+namespace tenon::kernels {
+namespace {
+
+constexpr int64_t kGuardBytes = 1024;
+// Repeated, it is a NaN in every floating-point type.
+constexpr std::byte kPoison{0xFF};
+
+}  // namespace
+
+OpRig::OpRig(Backend& backend, DType dtype)
+    : backend_(backend),
+      dtype_(dtype),
+      mixed_types_(backend.info().activation_dtype.has_value()),
+      fence_(backend.CreateFence().value()) {
+  const int64_t bytes = backend.info().workspace_bytes;
+  workspace_ = {Allocate(bytes), bytes};
+}
+
+std::vector<float> OpRig::Normal(int64_t count, float deviation) {
+  std::normal_distribution<float> normal(0, deviation);
+  std::vector<float> values(count);
+  for (float& value : values) value = normal(random_);
+  return values;
+}
+
+std::byte* OpRig::Allocate(int64_t bytes) {
+  return allocations_.emplace_back(backend_.Allocate(bytes).value()).get();
+}
+
+void OpRig::Wait() {
+  status_.Update(fence_->Record());
+  status_.Update(fence_->Wait());
+}
+
+std::byte* OpRig::UploadBytes(const void* host, int64_t bytes) {
+  std::byte* device = Allocate(bytes);
+  CHECK_OK(backend_.Upload(host, bytes, device));
+  Wait();
+  return device;
+}
+
+void OpRig::DownloadBytes(const void* device, int64_t bytes, void* host) {
+  status_.Update(backend_.Download(device, bytes, host));
+  Wait();
+}
+
+void* OpRig::Upload(absl::Span<const float> values, DType dtype) {
+  std::vector<std::byte> bytes(values.size() * SizeOf(dtype));
+  ConvertFloats(values.data(), DType::kF32, values.size(), bytes.data(), dtype);
+  return UploadBytes(bytes.data(), bytes.size());
+}
+
+Matrix OpRig::Input(int64_t rows, int64_t columns, int64_t gap) {
+  const int64_t stride = columns + gap;
+  auto* data = static_cast<std::byte*>(Upload(Normal(rows * stride), dtype_));
+  return {data + gap * SizeOf(dtype_), dtype_, columns, stride};
+}
+
+WeightMatrix OpRig::Weight(int64_t rows, int64_t columns, DType dtype) {
+  const int64_t row_bytes = columns * SizeOf(dtype);
+  const int64_t room =
+      RoundUp(rows, backend_.info().weight_row_multiple) * row_bytes;
+  allocations_.push_back(backend_.AllocateWeights(room).value());
+  const WeightMatrix matrix = {allocations_.back().get(), dtype, rows, columns};
+  // In pieces that fit no panel, as joined weights arrive. Large matrices
+  // repeat their rows, because drawing them would take longer than any
+  // benchmark.
+  constexpr int64_t kPieceRows = 257;
+  const int64_t count = std::min(rows, kPieceRows) * columns;
+  std::vector<std::byte> piece(count * SizeOf(dtype));
+  ConvertFloats(Normal(count, 1 / std::sqrt(columns)).data(), DType::kF32,
+                count, piece.data(), dtype);
+  for (int64_t row = 0; row < rows; row += kPieceRows) {
+    CHECK_OK(backend_.WriteWeightRows(
+        matrix, row, std::min(kPieceRows, rows - row), piece.data()));
+  }
+  return matrix;
+}
+
+KvCache OpRig::Cache(int num_kv_heads, int head_size) {
+  const std::vector<std::byte> poison(SizeOf(dtype_) * (num_pages_ + 1) * 2 *
+                                          kPageSize * num_kv_heads * head_size,
+                                      kPoison);
+  return {UploadBytes(poison.data(), poison.size()), dtype_, kPageSize,
+          num_kv_heads, head_size};
+}
+
+Matrix OpRig::Output(int64_t rows, int64_t columns, DType dtype, int64_t gap) {
+  const int64_t stride = columns + gap;
+  const std::vector<std::byte> poison(
+      2 * kGuardBytes + rows * stride * SizeOf(dtype), kPoison);
+  std::byte* start = UploadBytes(poison.data(), poison.size());
+  const Matrix matrix = {start + kGuardBytes, dtype, columns, stride};
+  outputs_.push_back({start, std::ssize(poison), rows, matrix});
+  return matrix;
+}
+
+void OpRig::SetLimits(int max_tokens, int num_slots, int max_length) {
+  const int pages_per_slot = CeilDiv(max_length, kPageSize);
+  const StepRegion region(max_tokens, num_slots, pages_per_slot);
+  step_ = region.At(Allocate(region.bytes()));
+  num_pages_ = num_slots * pages_per_slot;
+  std::vector<int32_t> pages(num_pages_);
+  std::iota(pages.begin(), pages.end(), 0);
+  std::ranges::shuffle(pages, random_);
+  for (int entry = 0; entry < num_pages_; ++entry)
+    unsent_pages_.push_back({entry, pages[entry]});
+}
+
+void OpRig::BeginStep(absl::Span<const Chunk> chunks, int32_t vocabulary) {
+  shape_ = {.num_chunks = static_cast<int32_t>(chunks.size())};
+  std::vector<SequenceChunk> packed;
+  std::vector<int32_t> tokens;
+  for (const Chunk& chunk : chunks) {
+    packed.push_back({.slot = chunk.slot,
+                      .first_row = shape_.num_tokens,
+                      .num_tokens = chunk.num_tokens,
+                      .first_position = chunk.first_position,
+                      .output = chunk.samples ? shape_.num_outputs++ : -1,
+                      .sampling = chunk.sampling});
+    for (int i = 0; i < chunk.num_tokens; ++i) {
+      tokens.push_back(chunk.continues
+                           ? kLastSampledToken
+                           : static_cast<int32_t>(random_() % vocabulary));
+    }
+    shape_.num_tokens += chunk.num_tokens;
+    shape_.longest_chunk = std::max(shape_.longest_chunk, chunk.num_tokens);
+    shape_.longest_context = std::max(shape_.longest_context,
+                                      chunk.first_position + chunk.num_tokens);
+  }
+  const std::vector<PageUpdate> pages = std::exchange(unsent_pages_, {});
+  const StepPacket header = {
+      shape_.num_chunks, static_cast<int32_t>(pages.size()), shape_.num_tokens};
+  auto* next = reinterpret_cast<std::byte*>(step_.packet);
+  const auto append = [&](const void* data, int64_t bytes) {
+    if (bytes > 0) CHECK_OK(backend_.Upload(data, bytes, next));
+    next += bytes;
+  };
+  append(&header, sizeof(header));
+  append(packed.data(), packed.size() * sizeof(SequenceChunk));
+  append(pages.data(), pages.size() * sizeof(PageUpdate));
+  append(tokens.data(), tokens.size() * sizeof(int32_t));
+  Run(BeginStepOp{step_});
+}
+
+std::unique_ptr<Kernel> OpRig::Prepare(const Op& op) {
+  absl::StatusOr<std::unique_ptr<Kernel>> kernel =
+      backend_.Prepare(op, workspace_);
+  status_.Update(kernel.status());
+  return std::move(kernel).value_or(nullptr);
+}
+
+void OpRig::Launch(Kernel& kernel) { status_.Update(kernel.Launch(shape_)); }
+
+void OpRig::Run(const Op& op) {
+  const std::unique_ptr<Kernel> kernel = Prepare(op);
+  if (kernel != nullptr) Launch(*kernel);
+  Wait();
+}
+
+void OpRig::Report(std::vector<float> values) {
+  reports_.push_back(std::move(values));
+}
+
+std::vector<std::vector<float>> OpRig::Outputs() {
+  std::vector<std::vector<float>> outputs = reports_;
+  for (const auto& [start, size, rows, matrix] : outputs_) {
+    std::vector<std::byte> bytes = Download(start, size);
+    std::vector<float>& values = outputs.emplace_back(rows * matrix.columns);
+    for (int64_t row = 0; row < rows; ++row) {
+      std::byte* first =
+          &bytes[kGuardBytes + row * matrix.row_stride * SizeOf(matrix.dtype)];
+      ConvertFloats(first, matrix.dtype, matrix.columns,
+                    &values[row * matrix.columns], DType::kF32);
+      std::fill_n(first, matrix.columns * SizeOf(matrix.dtype), kPoison);
+    }
+    if (std::ranges::count(bytes, kPoison) != size) {
+      status_.Update(absl::DataLossError("an op wrote outside its output"));
+    }
+  }
+  return outputs;
+}
+
+}  // namespace tenon::kernels

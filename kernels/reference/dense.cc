@@ -1,0 +1,135 @@
+// The ops that treat each row by itself.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+
+#include "common/activation.h"
+#include "common/float_convert.h"
+#include "common/index.h"
+#include "kernels/reference/elements.h"
+#include "kernels/reference/reference_ops.h"
+
+namespace tenon::kernels::reference {
+namespace {
+
+double Activate(const Activation& activation, double x) {
+  switch (activation.kind) {
+    case ActivationKind::kIdentity:
+      return x;
+    case ActivationKind::kRelu:
+      return std::max(x, 0.0);
+    case ActivationKind::kClamp:
+      return std::min<double>(std::max<double>(x, activation.lower),
+                              activation.upper);
+    case ActivationKind::kGeluTanh:
+      return x / 2 *
+             (1 + std::tanh(std::sqrt(2 / std::numbers::pi) *
+                            (x + 0.044715 * x * x * x)));
+    case ActivationKind::kGeluErf:
+      return x / 2 * (1 + std::erf(x / std::numbers::sqrt2));
+    case ActivationKind::kSwish:
+      return x / (1 + std::exp(-x));
+  }
+  return NAN;
+}
+
+double Element(const MatMulOp::Operand& operand, int64_t batch, int64_t row,
+               int64_t column) {
+  const int64_t within = operand.layout == MatrixLayout::kRowMajor
+                             ? row * operand.leading_stride + column
+                             : column * operand.leading_stride + row;
+  return LoadFloat(operand.data, operand.dtype,
+                   batch * operand.batch_stride + within);
+}
+
+}  // namespace
+
+void Run(const EmbedOp& op, const StepShape& shape) {
+  const WeightMatrix& table = op.table;
+  for (int64_t row = 0; row < op.rows.In(shape); ++row) {
+    for (int64_t i = 0; i < table.columns; ++i) {
+      const int64_t index = FlatIndex2(op.ids[row], i, table.columns);
+      Set(op.output, row, i, LoadFloat(table.data, table.dtype, index));
+    }
+  }
+}
+
+void Run(const GatherRowsOp& op, const StepShape& shape) {
+  for (int64_t row = 0; row < op.rows.In(shape); ++row) {
+    for (int64_t i = 0; i < op.output.columns; ++i) {
+      Set(op.output, row, i, Get(op.input, op.indices[row], i));
+    }
+  }
+}
+
+void Run(const NormOp& op, const StepShape& shape) {
+  const int64_t width = op.input.columns;
+  const bool has_addend = op.addend.data != nullptr;
+  const Matrix& x = has_addend ? op.sum : op.input;
+  for (int64_t row = 0; row < op.rows.In(shape); ++row) {
+    for (int64_t i = 0; has_addend && i < width; ++i) {
+      Set(op.sum, row, i, Get(op.input, row, i) + Get(op.addend, row, i));
+    }
+    double mean = 0;
+    for (int64_t i = 0; op.kind == NormOp::Kind::kLayer && i < width; ++i) {
+      mean += Get(x, row, i) / width;
+    }
+    double variance = 0;
+    for (int64_t i = 0; i < width; ++i) {
+      variance += std::pow(Get(x, row, i) - mean, 2) / width;
+    }
+    for (int64_t i = 0; i < width; ++i) {
+      double y = (Get(x, row, i) - mean) / std::sqrt(variance + op.epsilon);
+      y *= LoadFloat(op.scale, x.dtype, i);
+      if (op.bias != nullptr) y += LoadFloat(op.bias, x.dtype, i);
+      Set(op.output, row, i, y);
+    }
+  }
+}
+
+void Run(const MatMulOp& op, const StepShape& shape) {
+  MatMulOp::Operand b = op.b;
+  // The transpose of a row-major [n, k].
+  if (b.layout == MatrixLayout::kWeight) b.leading_stride = op.k;
+  for (int64_t batch = 0; batch < op.batch; ++batch) {
+    for (int64_t i = 0; i < op.m.In(shape); ++i) {
+      for (int64_t j = 0; j < op.n; ++j) {
+        double sum = op.bias ? LoadFloat(op.bias, op.bias_dtype, j) : 0;
+        for (int64_t k = 0; k < op.k; ++k) {
+          sum += Element(op.a, batch, i, k) * Element(b, batch, k, j);
+        }
+        StoreFloat(Activate(op.activation, sum), op.d.data, op.d.dtype,
+                   batch * op.d.batch_stride + i * op.d.leading_stride + j);
+      }
+    }
+  }
+}
+
+void Run(const ElementwiseOp& op, const StepShape& shape) {
+  using enum ElementwiseOp::Combine;
+  for (int64_t row = 0; row < op.rows.In(shape); ++row) {
+    for (int64_t i = 0; i < op.output.columns; ++i) {
+      double y = Activate(op.activation, Get(op.input, row, i));
+      if (op.combine == kPlus) y += Get(op.operand, row, i);
+      if (op.combine == kTimes) y *= Get(op.operand, row, i);
+      Set(op.output, row, i, y);
+    }
+  }
+}
+
+void Run(const RotaryTableOp& op, const StepShape& shape) {
+  const int64_t half = op.output.columns / 2;
+  for (int64_t row = 0; row < op.rows.In(shape); ++row) {
+    for (int64_t i = 0; i < half; ++i) {
+      // Rounded to fp32, as it was when the model was trained.
+      const double angle =
+          static_cast<float>(op.positions[row]) * op.inverse_frequencies[i];
+      Set(op.output, row, i, std::cos(angle));
+      Set(op.output, row, half + i, std::sin(angle));
+    }
+  }
+}
+
+}  // namespace tenon::kernels::reference

@@ -1,0 +1,15 @@
+#ifndef TENON_KERNELS_REFERENCE_REFERENCE_BACKEND_H_
+#define TENON_KERNELS_REFERENCE_REFERENCE_BACKEND_H_
+
+#include <memory>
+
+#include "kernels/backend.h"
+
+namespace tenon::kernels::reference {
+
+// The slow back end that the others are compared with.
+std::unique_ptr<Backend> CreateBackend();
+
+}  // namespace tenon::kernels::reference
+
+#endif  // TENON_KERNELS_REFERENCE_REFERENCE_BACKEND_H_

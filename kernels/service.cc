@@ -1,0 +1,165 @@
+#include "kernels/service.h"
+
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "absl/log/log.h"
+#include "absl/synchronization/mutex.h"
+#include "common/status.h"
+#include "grpcpp/grpcpp.h"
+#include "kernels/device_description.h"
+#include "kernels/executor.h"
+#include "kernels/kernels.grpc.pb.h"
+
+namespace tenon::kernels {
+namespace {
+
+using Stream = grpc::ServerReaderWriter<v1::StepResult, v1::Step>;
+
+// Long enough for the call of a client that has just left to wind down.
+constexpr std::chrono::seconds kWaitForOtherCall{5};
+
+absl::Status Answer(Executor& executor, Stream& stream) {
+  TENON_ASSIGN_OR_RETURN(const v1::StepResult result, executor.Collect());
+  // If the client has left, the next Read says so.
+  stream.Write(result);
+  return absl::OkStatus();
+}
+
+// A step is done when Submit returns, so a second thread would only wait for a
+// core that the step's own threads hold.
+absl::Status RunInTurn(Executor& executor, Stream& stream) {
+  for (v1::Step step; stream.Read(&step);) {
+    TENON_RETURN_IF_ERROR(executor.Submit(step));
+    TENON_RETURN_IF_ERROR(Answer(executor, stream));
+  }
+  return absl::OkStatus();
+}
+
+// Queues each step on the device while another thread waits for the one ahead.
+class OverlappedSteps {
+ public:
+  OverlappedSteps(Executor& executor, grpc::ServerContext& context,
+                  Stream& stream)
+      : executor_(executor), context_(context), stream_(stream) {}
+
+  absl::Status Run() {
+    absl::Status collecting;
+    std::jthread collector([&] { collecting = CollectAll(); });
+    absl::Status submitting = SubmitAll();
+    {
+      const absl::MutexLock lock(mutex_);
+      no_more_steps_ = true;
+    }
+    collector.join();
+    submitting.Update(collecting);
+    return submitting;
+  }
+
+ private:
+  absl::Status SubmitAll() {
+    for (v1::Step step; stream_.Read(&step);) {
+      mutex_.LockWhen(absl::Condition(this, &OverlappedSteps::HasRoom));
+      mutex_.unlock();
+      TENON_RETURN_IF_ERROR(executor_.Submit(step));
+      const absl::MutexLock lock(mutex_);
+      ++in_flight_;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status CollectAll() {
+    absl::Status status;
+    while (WaitForStep()) {
+      status.Update(Answer(executor_, stream_));
+      if (!status.ok()) {
+        // Only cancelling ends the other thread's Read, and it hides the
+        // status.
+        LOG_FIRST_N(ERROR, 1) << "The device failed: " << status.message();
+        context_.TryCancel();
+      }
+      const absl::MutexLock lock(mutex_);
+      --in_flight_;
+    }
+    return status;
+  }
+
+  bool WaitForStep() {
+    const absl::MutexLock lock(
+        mutex_, absl::Condition(this, &OverlappedSteps::HasNews));
+    return in_flight_ > 0;
+  }
+
+  bool HasRoom() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return in_flight_ < Executor::kMaxStepsInFlight;
+  }
+  bool HasNews() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return in_flight_ > 0 || no_more_steps_;
+  }
+
+  Executor& executor_;
+  grpc::ServerContext& context_;
+  Stream& stream_;
+  absl::Mutex mutex_;
+  int in_flight_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool no_more_steps_ ABSL_GUARDED_BY(mutex_) = false;
+};
+
+class KernelService : public v1::Kernels::Service {
+ public:
+  explicit KernelService(std::unique_ptr<Backend> backend)
+      : backend_(std::move(backend)) {}
+
+  grpc::Status DescribeDevice(grpc::ServerContext* /*context*/,
+                              const v1::DescribeDeviceRequest* /*request*/,
+                              v1::DescribeDeviceResponse* response) override {
+    *response->mutable_device() = kernels::DescribeDevice(backend_->info());
+    return grpc::Status::OK;
+  }
+
+  grpc::Status Load(grpc::ServerContext* /*context*/,
+                    const v1::LoadRequest* request,
+                    v1::LoadResponse* /*response*/) override {
+    return Exclusively([&]() -> absl::Status {
+      // The old program's memory is part of the new one's budget.
+      executor_.reset();
+      TENON_ASSIGN_OR_RETURN(executor_,
+                             Executor::Create(request->program(), *backend_));
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status RunSteps(grpc::ServerContext* context, Stream* stream) override {
+    return Exclusively([&] {
+      if (executor_ == nullptr)
+        return absl::FailedPreconditionError("no program is loaded");
+      executor_->ForgetSequences();
+      return backend_->IsSynchronous()
+                 ? RunInTurn(*executor_, *stream)
+                 : OverlappedSteps(*executor_, *context, *stream).Run();
+    });
+  }
+
+ private:
+  grpc::Status Exclusively(auto use_device) {
+    const std::unique_lock lock(device_mutex_, kWaitForOtherCall);
+    if (lock.owns_lock()) return ToGrpc(use_device());
+    return {grpc::FAILED_PRECONDITION,
+            "another scheduler is using this kernel service"};
+  }
+
+  std::unique_ptr<Backend> backend_;
+  std::timed_mutex device_mutex_;
+  std::unique_ptr<Executor> executor_;
+};
+
+}  // namespace
+
+RpcService MakeService(std::unique_ptr<Backend> backend) {
+  return std::make_shared<KernelService>(std::move(backend));
+}
+
+}  // namespace tenon::kernels

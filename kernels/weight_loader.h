@@ -1,0 +1,17 @@
+#ifndef TENON_KERNELS_WEIGHT_LOADER_H_
+#define TENON_KERNELS_WEIGHT_LOADER_H_
+
+#include "absl/status/status.h"
+#include "kernels/backend.h"
+#include "kernels/tensor_binder.h"
+
+namespace tenon::kernels {
+
+// Fills the program's weights from their files, on several threads. A piece of
+// a file leaves resident memory once it is stored, so the process never holds
+// the weights twice. An error names the file and the tensor.
+absl::Status LoadWeights(const TensorBinder& tensors, Backend& backend);
+
+}  // namespace tenon::kernels
+
+#endif  // TENON_KERNELS_WEIGHT_LOADER_H_

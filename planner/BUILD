@@ -32,6 +32,22 @@ cc_library(
     ],
 )
 
+cc_test(
+    name = "budget_test",
+    size = "small",
+    srcs = ["budget_test.cc"],
+    deps = [
+        ":plan",
+        ":planner_proto",
+        ":test_graph",
+        "//common:index",
+        "//common:ir",
+        "//common:status_testing",
+        "//common:step_buffers",
+        "@deps//:gtest_main",
+    ],
+)
+
 cc_library(
     name = "client",
     srcs = ["client.cc"],
@@ -58,6 +74,20 @@ cc_library(
 )
 
 cc_library(
+    name = "fingerprint",
+    testonly = True,
+    srcs = ["fingerprint.cc"],
+    hdrs = ["fingerprint.h"],
+    copts = ["-O0"],
+    deps = [
+        "//common:dtype",
+        "//common:ir",
+        "//common:shape",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
     name = "graph_view",
     srcs = ["graph_view.cc"],
     hdrs = ["graph_view.h"],
@@ -73,8 +103,17 @@ cc_library(
     name = "lifetimes",
     srcs = ["lifetimes.cc"],
     hdrs = ["lifetimes.h"],
-    visibility = ["//benchmarks/planner:__pkg__"],
     deps = ["@deps//:abseil"],
+)
+
+cc_test(
+    name = "lifetimes_test",
+    size = "small",
+    srcs = ["lifetimes_test.cc"],
+    deps = [
+        ":lifetimes",
+        "@deps//:gtest_main",
+    ],
 )
 
 cc_library(
@@ -91,6 +130,34 @@ cc_library(
         "//common:ir",
         "//common:status",
         "@deps//:abseil",
+    ],
+)
+
+cc_test(
+    name = "lowering_test",
+    size = "small",
+    srcs = ["lowering_test.cc"],
+    deps = [
+        ":fingerprint",
+        ":plan",
+        ":planner_proto",
+        ":test_graph",
+        "//common:ir",
+        "//common:status_testing",
+        "@deps//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "matmul_cases",
+    testonly = True,
+    srcs = ["matmul_cases.cc"],
+    hdrs = ["matmul_cases.h"],
+    copts = ["-O0"],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        ":matmul_graph",
+        "//common:dtype",
     ],
 )
 
@@ -131,6 +198,21 @@ cc_library(
     ],
 )
 
+cc_test(
+    name = "matmul_plan_builder_test",
+    size = "small",
+    srcs = ["matmul_plan_builder_test.cc"],
+    deps = [
+        ":matmul_cases",
+        ":matmul_graph",
+        ":matmul_plan_builder",
+        "//common:dtype",
+        "//common:ir",
+        "//common:status_testing",
+        "@deps//:gtest_main",
+    ],
+)
+
 cc_library(
     name = "packing",
     srcs = ["packing.cc"],
@@ -149,6 +231,18 @@ cc_library(
     deps = [
         ":packing",
         "@deps//:abseil",
+    ],
+)
+
+cc_test(
+    name = "packing_test",
+    size = "small",
+    srcs = ["packing_test.cc"],
+    deps = [
+        ":packing",
+        ":packing_checker",
+        "@deps//:abseil",
+        "@deps//:gtest_main",
     ],
 )
 
@@ -196,6 +290,23 @@ cc_library(
     ],
 )
 
+cc_test(
+    name = "plan_test",
+    size = "small",
+    srcs = ["plan_test.cc"],
+    deps = [
+        ":client",
+        ":plan",
+        ":planner_proto",
+        ":service",
+        ":test_graph",
+        "//common:ir",
+        "//common:rpc",
+        "//common:status_testing",
+        "@deps//:gtest_main",
+    ],
+)
+
 cc_library(
     name = "service",
     srcs = ["service.cc"],
@@ -224,6 +335,19 @@ cc_library(
         "//common:ir",
         "//common:shape",
         "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "test_graph",
+    testonly = True,
+    srcs = ["test_graph.cc"],
+    hdrs = ["test_graph.h"],
+    copts = ["-O0"],
+    deps = [
+        ":planner_proto",
+        "//common:ir",
+        "//common:shape",
     ],
 )
 

@@ -1,0 +1,73 @@
+#include <cstdint>
+#include <random>
+#include <vector>
+
+#include "benchmark/benchmark.h"
+#include "common/byte_size.h"
+#include "common/ir.h"
+#include "common/status.h"
+#include "models/architectures.h"
+#include "models/assumed_weights.h"
+#include "models/config.h"
+#include "planner/packing.h"
+#include "planner/plan.h"
+#include "planner/planner.pb.h"
+
+namespace tenon::planner {
+namespace {
+
+// The shape of Llama 3.1 8B, on an 80 GiB GPU.
+absl::StatusOr<v1::PlanRequest> Request8B() {
+  constexpr char kConfig[] = R"({
+    "model_type": "llama", "vocab_size": 128256, "hidden_size": 4096,
+    "intermediate_size": 14336, "num_hidden_layers": 32,
+    "num_attention_heads": 32, "num_key_value_heads": 8,
+    "max_position_embeddings": 131072})";
+  TENON_ASSIGN_OR_RETURN(auto config, models::Config::Parse(kConfig, "8B"));
+  TENON_ASSIGN_OR_RETURN(const auto build, models::FindArchitecture(config));
+  v1::PlanRequest request;
+  TENON_ASSIGN_OR_RETURN(*request.mutable_graph(),
+                         build(config, models::AssumedWeights(ir::DTYPE_BF16)));
+  ir::DeviceDescription& device = *request.mutable_device();
+  device.set_free_bytes(80 * kGiB);
+  device.set_reserve_bytes(kGiB);
+  device.set_workspace_bytes(32 * kMiB);
+  device.set_alignment(256);
+  device.set_weight_row_multiple(1);
+  device.set_page_size(16);
+  device.set_default_max_batch_tokens(8192);
+  device.set_default_max_sequences(256);
+  return request;
+}
+
+void Plan8B(benchmark::State& state) {
+  const absl::StatusOr<v1::PlanRequest> request = Request8B();
+  if (!request.ok()) return state.SkipWithError(request.status().ToString());
+  absl::StatusOr<v1::PlanResponse> response;
+  for (auto _ : state) response = Plan(*request);
+  if (!response.ok()) return state.SkipWithError(response.status().ToString());
+  state.counters["instructions"] = response->program().instructions_size();
+  state.counters["arena_MiB"] =
+      static_cast<double>(response->program().memory().arena_bytes()) / kMiB;
+}
+BENCHMARK(Plan8B)->Unit(benchmark::kMillisecond);
+
+// Each node makes one buffer, which lives for up to 16 more.
+void PackRandomBuffers(benchmark::State& state) {
+  std::mt19937 random(1);
+  std::vector<Buffer> buffers(state.range(0));
+  for (int node = 0; Buffer& buffer : buffers) {
+    ++node;
+    buffer.lifetime = {node, node + static_cast<int>(random() % 17)};
+    buffer.size = 256 * static_cast<int64_t>(1 + random() % 4096);
+  }
+  for (auto _ : state) benchmark::DoNotOptimize(PackGreedyBySize(buffers));
+  state.SetItemsProcessed(state.iterations() * state.range(0));
+}
+BENCHMARK(PackRandomBuffers)
+    ->RangeMultiplier(4)
+    ->Range(256, 4096)
+    ->Unit(benchmark::kMillisecond);
+
+}  // namespace
+}  // namespace tenon::planner

@@ -6,7 +6,10 @@ cc_library(
     name = "json_field",
     srcs = ["json_field.cc"],
     hdrs = ["json_field.h"],
-    visibility = ["//gateway:__subpackages__"],
+    visibility = [
+        "//benchmarks/gateway:__pkg__",
+        "//gateway:__subpackages__",
+    ],
     deps = [
         ":utf8",
         "//common:json",
@@ -21,8 +24,8 @@ cc_library(
     srcs = ["json_writer.cc"],
     hdrs = ["json_writer.h"],
     visibility = [
-        "//gateway/openai:__pkg__",
-        "//gateway/tokenizer:__pkg__",
+        "//benchmarks/gateway:__pkg__",
+        "//gateway:__subpackages__",
     ],
     deps = ["@deps//:abseil"],
 )
@@ -32,6 +35,16 @@ cc_library(
     srcs = ["stop_matcher.cc"],
     hdrs = ["stop_matcher.h"],
     visibility = ["//gateway/generation:__pkg__"],
+)
+
+cc_test(
+    name = "stop_matcher_test",
+    size = "small",
+    srcs = ["stop_matcher_test.cc"],
+    deps = [
+        ":stop_matcher",
+        "@deps//:gtest_main",
+    ],
 )
 
 cc_library(

@@ -1,5 +1,6 @@
 #include "gateway/text/json_field.h"
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -86,6 +87,14 @@ absl::StatusOr<int64_t> JsonField::Integer(int64_t min, int64_t max) const {
     const auto value = value_->get<int64_t>();
     const bool wrapped = value < 0 && value_->is_number_unsigned();
     if (!wrapped && value >= min && value <= max) return value;
+  }
+  // Some writers spell every number with a point, as in 50.0.
+  if (present() && value_->is_number_float()) {
+    const auto value = value_->get<double>();
+    if (value == std::trunc(value) && std::abs(value) <= 0x1p53 &&
+        value >= min && value <= max) {
+      return static_cast<int64_t>(value);
+    }
   }
   return Invalid("must be an integer from ", min, " to ", max);
 }

@@ -1,5 +1,7 @@
 # Text to token ids and back, as tokenizer.json describes.
 
+load("//tools:python.bzl", "pytest_test")
+
 package(default_visibility = ["//visibility:private"])
 
 cc_library(
@@ -34,6 +36,10 @@ cc_library(
     name = "byte_level",
     srcs = ["byte_level.cc"],
     hdrs = ["byte_level.h"],
+    visibility = [
+        "//benchmarks/gateway:__pkg__",
+        "//gateway:__pkg__",
+    ],
 )
 
 cc_library(
@@ -116,6 +122,7 @@ cc_library(
     srcs = ["tokenizer.cc"],
     hdrs = ["tokenizer.h"],
     visibility = [
+        "//benchmarks/gateway:__pkg__",
         "//gateway/generation:__pkg__",
         "//gateway/openai:__pkg__",
     ],
@@ -139,4 +146,10 @@ cc_library(
     name = "word_model",
     hdrs = ["word_model.h"],
     deps = ["@deps//:abseil"],
+)
+
+pytest_test(
+    name = "tokenizer_test",
+    size = "medium",
+    data = [":driver"],
 )

@@ -84,14 +84,18 @@ struct Split {
 
   absl::Status operator()(std::string_view text, WordSink sink) const {
     WordJoiner words(text, behavior, sink);
+    size_t last_match_end = std::string_view::npos;
     for (size_t from = 0; from < text.size();) {
       TENON_ASSIGN_OR_RETURN(const auto match, regex.Find(text, from));
       if (!match) break;
       if (match->begin > words.end()) {
         TENON_RETURN_IF_ERROR(words.AddStretch(match->begin, invert));
       }
-      TENON_RETURN_IF_ERROR(words.AddStretch(match->end, !invert));
-      from = match->end;
+      // An empty match right after another match does not count.
+      if (match->end != last_match_end) {
+        TENON_RETURN_IF_ERROR(words.AddStretch(match->end, !invert));
+      }
+      from = last_match_end = match->end;
       if (match->begin == match->end) from += CharacterAt(text, from).size();
     }
     if (words.end() < text.size()) {

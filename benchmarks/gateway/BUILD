@@ -1,0 +1,18 @@
+# Microbenchmarks of the gateway.
+
+package(default_visibility = ["//visibility:private"])
+
+cc_binary(
+    name = "tokenizer_benchmark",
+    srcs = ["tokenizer_benchmark.cc"],
+    deps = [
+        "//common:mapped_file",
+        "//common:status",
+        "//gateway/text:json_field",
+        "//gateway/text:json_writer",
+        "//gateway/tokenizer",
+        "//gateway/tokenizer:byte_level",
+        "@deps//:abseil",
+        "@deps//:benchmark",
+    ],
+)

@@ -1,0 +1,72 @@
+#include "gateway/text/stop_matcher.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "gtest/gtest.h"
+
+namespace tenon::gateway {
+namespace {
+
+// Where the text is cut, by trying every prefix.
+std::optional<size_t> PlainCut(const std::string& text,
+                               const std::vector<std::string>& stops) {
+  for (size_t end = 1; end <= text.size(); ++end) {
+    size_t cut = end;
+    for (const std::string& stop : stops) {
+      if (text.substr(0, end).ends_with(stop)) {
+        cut = std::min(cut, end - stop.size());
+      }
+    }
+    if (cut < end) return cut;
+  }
+  return std::nullopt;
+}
+
+TEST(StopMatcherTest, AgreesWithPlainSearchWhereverTheTextIsSplit) {
+  std::mt19937 random(1);
+  const auto word = [&](size_t length) {
+    std::string text;
+    while (text.size() < length) text += "aab"[random() % 3];
+    return text;
+  };
+  for (int trial = 0; trial < 5000; ++trial) {
+    std::vector<std::string> stops(random() % 4);
+    for (std::string& stop : stops) stop = word(1 + random() % 8);
+    const std::vector<StopString> prepared(stops.begin(), stops.end());
+    const std::string text = word(random() % 30);
+
+    StopMatcher matcher(prepared);
+    std::string output;
+    bool stopped = false;
+    for (size_t at = 0; at < text.size() && !stopped;) {
+      std::string piece = text.substr(at, random() % 5);
+      at += piece.size();
+      stopped = matcher.Filter(piece);
+      output += piece;
+    }
+    if (!stopped) matcher.Finish(output);
+
+    const std::optional<size_t> cut = PlainCut(text, stops);
+    ASSERT_EQ(stopped, cut.has_value()) << text;
+    ASSERT_EQ(output, text.substr(0, cut.value_or(text.size())));
+  }
+}
+
+TEST(StopMatcherTest, HoldsBackOnlyWhatCouldStartAStopString) {
+  const std::vector<StopString> stops = {StopString("END")};
+  StopMatcher matcher(stops);
+  std::string piece = "the EN";
+  EXPECT_FALSE(matcher.Filter(piece));
+  EXPECT_EQ(piece, "the ");
+  piece = "TRY";
+  EXPECT_FALSE(matcher.Filter(piece));
+  EXPECT_EQ(piece, "ENTRY");
+}
+
+}  // namespace
+}  // namespace tenon::gateway

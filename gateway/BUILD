@@ -3,6 +3,19 @@
 package(default_visibility = ["//visibility:private"])
 
 cc_library(
+    name = "fake_scheduler",
+    testonly = True,
+    srcs = ["fake_scheduler.cc"],
+    hdrs = ["fake_scheduler.h"],
+    copts = ["-O0"],
+    deps = [
+        "//scheduler:client",
+        "@deps//:abseil",
+        "@deps//:protobuf",
+    ],
+)
+
+cc_library(
     name = "gateway",
     srcs = ["gateway.cc"],
     hdrs = ["gateway.h"],
@@ -24,6 +37,44 @@ cc_library(
         "//gateway/text:utf8",
         "//scheduler:client",
         "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "gateway_fixture",
+    testonly = True,
+    srcs = ["gateway_fixture.cc"],
+    hdrs = ["gateway_fixture.h"],
+    copts = ["-O0"],
+    deps = [
+        ":fake_scheduler",
+        ":gateway",
+        "//gateway/http:test_client",
+        "//gateway/text:json_field",
+        "//gateway/text:json_writer",
+        "//gateway/tokenizer:byte_level",
+        "@deps//:abseil",
+        "@deps//:gtest",
+    ],
+)
+
+cc_test(
+    name = "gateway_test",
+    size = "small",
+    srcs = [
+        "completions_test.cc",
+        "faults_test.cc",
+        "generate_text_test.cc",
+        "monitoring_test.cc",
+    ],
+    deps = [
+        ":gateway_fixture",
+        ":generate_text",
+        "//common:status_testing",
+        "//gateway/monitoring:metrics",
+        "//gateway/monitoring:monitor",
+        "@deps//:abseil",
+        "@deps//:gtest_main",
     ],
 )
 

@@ -17,6 +17,10 @@ struct RequestLimits {
   size_t max_stop_string_bytes = 4096;
   int max_stop_tokens = 1024;
   size_t max_cache_salt_bytes = 1024;
+  // In one body: all values, and the strings, arrays and objects among them.
+  // Parsed, a few bytes of JSON can take a hundred.
+  size_t max_json_values = 10'000'000;
+  size_t max_json_structures = 1'000'000;
   // Of a response that is not streamed.
   size_t max_response_bytes = size_t{256} << 20;
   // Over all the bodies that wait to be parsed and tokenized.

@@ -63,3 +63,27 @@ cc_library(
         "@deps//:beast",
     ],
 )
+
+cc_test(
+    name = "server_test",
+    size = "small",
+    srcs = ["server_test.cc"],
+    tags = ["tsan"],
+    deps = [
+        ":server",
+        ":test_client",
+        "//common:status_testing",
+        "@deps//:abseil",
+        "@deps//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "test_client",
+    testonly = True,
+    srcs = ["test_client.cc"],
+    hdrs = ["test_client.h"],
+    copts = ["-O0"],
+    visibility = ["//gateway:__pkg__"],
+    deps = ["@deps//:abseil"],
+)

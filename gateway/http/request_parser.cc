@@ -35,12 +35,7 @@ std::optional<Refusal> RequestParser::Consume(std::string& input) {
     used += state_->parser.put(boost::asio::buffer(input) + used, error);
   }
   input.erase(0, used);
-  if (error == beast::error::need_more) {
-    // Beast itself sets no limit on the line that starts a chunk.
-    if (input.size() <= limits_.max_header_bytes) return std::nullopt;
-    error = beast::error::header_limit;
-  }
-  if (!error) return std::nullopt;
+  if (!error || error == beast::error::need_more) return std::nullopt;
   if (error == beast::error::header_limit) {
     return Refusal{431, absl::StrCat("the headers are longer than ",
                                      limits_.max_header_bytes, " bytes")};

@@ -42,6 +42,7 @@ cc_library(
     srcs = ["completion_request.cc"],
     hdrs = ["completion_request.h"],
     deps = [
+        ":request_body",
         "//common:status",
         "//gateway/generation",
         "//gateway/generation:request_limits",
@@ -81,6 +82,18 @@ cc_library(
         "//gateway/text:json_field",
         "//gateway/text:json_writer",
         "//gateway/text:utf8",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "request_body",
+    srcs = ["request_body.cc"],
+    hdrs = ["request_body.h"],
+    deps = [
+        "//common:status",
+        "//gateway/generation:request_limits",
+        "//gateway/text:json_field",
         "@deps//:abseil",
     ],
 )

@@ -11,6 +11,7 @@
 
 #include "common/status.h"
 #include "gateway/generation/sampling_options.h"
+#include "gateway/openai/request_body.h"
 #include "gateway/text/json_field.h"
 #include "gateway/text/utf8.h"
 
@@ -184,7 +185,7 @@ absl::Status ReadPresentation(JsonField body, CompletionRequest& request) {
 absl::StatusOr<CompletionRequest> ParseCompletionRequest(
     std::string_view body, std::string_view model_name,
     const RequestLimits& limits) {
-  TENON_ASSIGN_OR_RETURN(const auto document, JsonDocument::Parse(body));
+  TENON_ASSIGN_OR_RETURN(const auto document, ParseBody(body, limits));
   const JsonField root = document.root();
   TENON_RETURN_IF_ERROR(CheckModel(root["model"], model_name));
   for (const auto& [name, neutral] : kUnsupportedFields) {

@@ -1,0 +1,80 @@
+#include "gateway/fake_scheduler.h"
+
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include "absl/log/check.h"
+#include "google/protobuf/text_format.h"
+
+namespace tenon::gateway {
+namespace {
+
+template <typename Predicate>
+void Await(absl::Mutex& mutex, const Predicate& predicate) {
+  CHECK(mutex.AwaitWithTimeout(absl::Condition(&predicate), absl::Seconds(20)))
+      << "The gateway did not do what the test waits for";
+}
+
+}  // namespace
+
+class FakeScheduler::Connection : public scheduler::Connection {
+ public:
+  Connection(FakeScheduler& owner, Listener listener) : owner_(owner) {
+    const absl::MutexLock lock(owner_.mutex_);
+    owner_.listener_ = std::move(listener);
+  }
+
+  ~Connection() override {
+    const absl::MutexLock lock(owner_.mutex_);
+    owner_.listener_.reset();
+  }
+
+  void Send(scheduler::v1::GenerateRequest message) override {
+    const absl::MutexLock lock(owner_.mutex_);
+    owner_.inbox_.push_back(std::move(message));
+  }
+
+ private:
+  FakeScheduler& owner_;
+};
+
+scheduler::Connector FakeScheduler::connector() {
+  return [this](Connection::Listener listener) {
+    return std::make_unique<Connection>(*this, std::move(listener));
+  };
+}
+
+void FakeScheduler::Reply(const scheduler::v1::GenerateResponse& response) {
+  const absl::MutexLock lock(mutex_);
+  Await(mutex_, [this] { return listener_.has_value(); });
+  listener_->on_response(response);
+}
+
+void FakeScheduler::Reply(std::string_view response) {
+  scheduler::v1::GenerateResponse message;
+  CHECK(google::protobuf::TextFormat::ParseFromString(response, &message));
+  Reply(message);
+}
+
+void FakeScheduler::Close(const absl::Status& status) {
+  const absl::MutexLock lock(mutex_);
+  Await(mutex_, [this] { return listener_.has_value(); });
+  listener_->on_closed(status);
+  listener_.reset();
+}
+
+scheduler::v1::GenerateRequest FakeScheduler::Receive() {
+  const absl::MutexLock lock(mutex_);
+  Await(mutex_, [this] { return !inbox_.empty(); });
+  scheduler::v1::GenerateRequest message = std::move(inbox_.front());
+  inbox_.pop_front();
+  return message;
+}
+
+bool FakeScheduler::has_unread_messages() {
+  const absl::MutexLock lock(mutex_);
+  return !inbox_.empty();
+}
+
+}  // namespace tenon::gateway

@@ -1,0 +1,57 @@
+#include "gateway/generate_text.h"
+
+#include <cmath>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+#include "common/status_testing.h"
+#include "gateway/gateway_fixture.h"
+
+namespace tenon::gateway {
+namespace {
+
+class GenerateTextTest : public GatewayTest {
+ protected:
+  absl::Status Generate(GenerateTextOptions options) {
+    options.checkpoint_folder = options_.checkpoint_folder;
+    return GenerateText(
+        options, scheduler_.connector(),
+        [&](std::string_view text) { pieces_.emplace_back(text); });
+  }
+
+  std::vector<std::string> pieces_;
+};
+
+TEST_F(GenerateTextTest, StreamsWholeCharactersUpToTheContext) {
+  const std::jthread model([&] {
+    scheduler_.Reply(kLimits);
+    const auto request = scheduler_.Receive().requests(0);
+    EXPECT_EQ(request.max_tokens(), 63);
+    EXPECT_EQ(request.sampling().seed(), 3);
+    Emit(request, {0xC3, 0xA9, kHi, kEos}, "STOP_TOKEN");
+  });
+  TENON_EXPECT_OK(Generate({.prompt = "hi", .seed = 3}));
+  EXPECT_THAT(pieces_, ::testing::ElementsAre("é", "hi"));
+}
+
+TEST_F(GenerateTextTest, ReturnsWhenTheSchedulerIsLost) {
+  const std::jthread model([&] {
+    scheduler_.Reply(kLimits);
+    scheduler_.Receive();
+    scheduler_.Close(absl::InternalError("it crashed"));
+  });
+  EXPECT_THAT(Generate({.prompt = "hi"}),
+              FailsWith(absl::StatusCode::kUnavailable, "it crashed"));
+}
+
+TEST_F(GenerateTextTest, RefusesBadOptions) {
+  EXPECT_THAT(Generate({.max_tokens = 0}), IsInvalid("max_tokens"));
+  EXPECT_THAT(Generate({.temperature = NAN}), IsInvalid("temperature"));
+  const std::jthread model([&] { scheduler_.Reply(kLimits); });
+  EXPECT_THAT(Generate({.prompt = "\xff"}), IsInvalid("UTF-8"));
+}
+
+}  // namespace
+}  // namespace tenon::gateway

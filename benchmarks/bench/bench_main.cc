@@ -1,0 +1,9 @@
+// `tenon bench` alone, so that its tests need not build the server.
+
+#include "cli/bench_command.h"
+#include "cli/command.h"
+
+int main(int argc, char** argv) {
+  return tenon::cli::RunCommand(
+      {"bench", "Measure a server", tenon::cli::AddBenchCommand}, argc, argv);
+}

@@ -1,0 +1,183 @@
+#include "benchmarks/bench/remote_system.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <future>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "common/status.h"
+
+namespace tenon::bench {
+namespace {
+
+using loadgen::Nanos;
+
+constexpr size_t kMaxErrorBodyBytes = 64 << 10;
+// Messages that hold a request's id would each be distinct.
+constexpr size_t kMaxDistinctErrors = 20;
+
+// FailedPrecondition if every other request would fare the same.
+absl::Status HttpError(int http_status, std::string_view body) {
+  const bool misdirected = http_status == 401 || http_status == 403 ||
+                           http_status == 404 || http_status == 405;
+  return {misdirected ? absl::StatusCode::kFailedPrecondition
+                      : absl::StatusCode::kUnknown,
+          absl::StrCat("HTTP ", http_status, ": ", ErrorMessage(body))};
+}
+
+class CompletionExchange final : public Exchange {
+ public:
+  struct Callbacks {
+    std::function<void(std::string_view text)> on_first_token;
+    std::function<void(const absl::StatusOr<Usage>&, std::string_view text,
+                       Nanos waited)>
+        on_end;
+  };
+
+  CompletionExchange(const Endpoint& endpoint, const Workload& workload,
+                     loadgen::QuerySample sample, Callbacks callbacks)
+      : endpoint_(endpoint),
+        workload_(workload),
+        sample_(sample),
+        callbacks_(std::move(callbacks)) {}
+
+  HttpRequest Begin() override {
+    waited_ = loadgen::Clock().Now() - submitted_;
+    const Prompt prompt = workload_.MakePrompt(sample_);
+    return {
+        absl::StrCat(endpoint_.api_root, prompt.is_chat ? "/chat" : "",
+                     "/completions"),
+        absl::StrCat("{", endpoint_.common_members, ",", prompt.members, "}"),
+        endpoint_.timeout};
+  }
+
+  absl::Status OnData(int http_status, std::string_view data) override {
+    if (http_status != 200) {
+      if (error_body_.size() < kMaxErrorBodyBytes) error_body_ += data;
+      return absl::OkStatus();
+    }
+    const absl::Status status = stream_.Feed(data);
+    ReportFirstToken();
+    return status;
+  }
+
+  void OnEnd(const absl::Status& outcome, int http_status) override {
+    absl::StatusOr<Usage> usage;
+    if (!outcome.ok()) {
+      usage = outcome;
+    } else if (http_status != 200) {
+      usage = HttpError(http_status, error_body_);
+    } else {
+      usage = stream_.Finish();
+      ReportFirstToken();
+    }
+    callbacks_.on_end(usage, stream_.text(), waited_);
+  }
+
+ private:
+  void ReportFirstToken() {
+    if (!stream_.has_token() || !callbacks_.on_first_token) return;
+    std::exchange(callbacks_.on_first_token, nullptr)(stream_.text());
+  }
+
+  const Endpoint& endpoint_;
+  const Workload& workload_;
+  const loadgen::QuerySample sample_;
+  Callbacks callbacks_;
+  const Nanos submitted_ = loadgen::Clock().Now();
+  Nanos waited_ = 0;
+  CompletionStream stream_;
+  std::string error_body_;
+};
+
+}  // namespace
+
+absl::Status RemoteSystem::WarmUp(int64_t count) {
+  std::vector<std::future<absl::Status>> outcomes;
+  for (int64_t i = 0; i < count; ++i) {
+    const auto outcome = std::make_shared<std::promise<absl::Status>>();
+    outcomes.push_back(outcome->get_future());
+    // Negative ids give prompts that the test will not repeat.
+    const loadgen::QuerySample sample{
+        -1 - i, static_cast<loadgen::SampleIndex>(i % workload_.TotalCount())};
+    client_->Submit(std::make_unique<CompletionExchange>(
+        endpoint_, workload_, sample,
+        CompletionExchange::Callbacks{
+            .on_end = [outcome](const absl::StatusOr<Usage>& usage,
+                                std::string_view, Nanos) {
+              outcome->set_value(usage.status());
+            }}));
+  }
+  for (std::future<absl::Status>& outcome : outcomes) {
+    const absl::Status status = outcome.get();
+    if (absl::IsFailedPrecondition(status) || absl::IsUnavailable(status)) {
+      return absl::FailedPreconditionError(
+          absl::StrCat("a warm-up request failed: ", status.message(),
+                       "; check --url, --model and --api-key"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+RequestLog RemoteSystem::LogOf(loadgen::SampleId id) const {
+  const std::lock_guard lock(mutex_);
+  return logs_[id];
+}
+
+Totals RemoteSystem::totals() const {
+  const std::lock_guard lock(mutex_);
+  return totals_;
+}
+
+void RemoteSystem::Issue(absl::Span<const loadgen::QuerySample> samples,
+                         loadgen::Responder& responder) {
+  {
+    const std::lock_guard lock(mutex_);
+    totals_.issued += std::ssize(samples);
+    logs_.resize(totals_.issued);
+  }
+  for (const loadgen::QuerySample& sample : samples) {
+    const loadgen::SampleId id = sample.id;
+    const auto on_first_token = [id, &responder](std::string_view text) {
+      responder.FirstToken(id, text);
+    };
+    const auto on_end = [this, id, &responder](
+                            const absl::StatusOr<Usage>& usage,
+                            std::string_view text, Nanos waited) {
+      if (absl::IsCancelled(usage.status())) return responder.Cancel(id);
+      Record(id, waited, usage);
+      if (!usage.ok()) return responder.Fail(id, usage.status().message());
+      responder.Complete(id, text, usage->output_tokens);
+    };
+    client_->Submit(std::make_unique<CompletionExchange>(
+        endpoint_, workload_, sample,
+        CompletionExchange::Callbacks{on_first_token, on_end}));
+  }
+}
+
+void RemoteSystem::Record(loadgen::SampleId id, Nanos waited,
+                          const absl::StatusOr<Usage>& usage) {
+  const std::lock_guard lock(mutex_);
+  RequestLog& log = logs_[id];
+  log.waited = waited;
+  if (usage.ok()) {
+    log.usage = *usage;
+    ++totals_.completed;
+    totals_.output_tokens += usage->output_tokens;
+    return;
+  }
+  ++totals_.failed;
+  std::string error(usage.status().message());
+  if (errors_.size() >= kMaxDistinctErrors && !errors_.contains(error)) {
+    error = "other errors";
+  }
+  log.error = *errors_.insert(std::move(error)).first;
+}
+
+}  // namespace tenon::bench

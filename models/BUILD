@@ -1,5 +1,7 @@
 # Files become a Graph: the hub download, safetensors and the architectures.
 
+load("//tools:python.bzl", "pytest_test")
+
 package(default_visibility = ["//visibility:private"])
 
 cc_library(
@@ -19,14 +21,45 @@ cc_library(
 )
 
 cc_library(
+    name = "assumed_weights",
+    hdrs = ["assumed_weights.h"],
+    visibility = ["//benchmarks/planner:__pkg__"],
+    deps = [
+        ":weight_source",
+        "//common:ir",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "blob_checksum",
+    srcs = ["blob_checksum.cc"],
+    hdrs = ["blob_checksum.h"],
+    deps = [
+        "//common:mapped_file",
+        "//common:status",
+        "@deps//:abseil",
+        "@deps//:crypto",
+    ],
+)
+
+cc_library(
     name = "checkpoint",
+    srcs = ["checkpoint.cc"],
     hdrs = ["checkpoint.h"],
     visibility = [
         "//benchmarks:__subpackages__",
         "//cli:__pkg__",
         "//tests:__subpackages__",
     ],
-    deps = ["@deps//:abseil"],
+    deps = [
+        ":hub_name",
+        ":hub_settings",
+        ":hub_snapshot",
+        ":weight_files",
+        "//common:status",
+        "@deps//:abseil",
+    ],
 )
 
 cc_library(
@@ -68,6 +101,102 @@ cc_library(
         "//common:shape",
         "//common:status",
         "@deps//:abseil",
+    ],
+)
+
+cc_test(
+    name = "graph_builder_test",
+    size = "small",
+    srcs = ["graph_builder_test.cc"],
+    deps = [
+        ":assumed_weights",
+        ":graph_builder",
+        "//common:ir",
+        "//common:status_testing",
+        "@deps//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "http_client",
+    srcs = ["http_client.cc"],
+    hdrs = ["http_client.h"],
+    deps = [
+        ":hub_settings",
+        "//common:status",
+        "@deps//:abseil",
+        "@deps//:curl",
+    ],
+)
+
+cc_library(
+    name = "hub_cache",
+    srcs = ["hub_cache.cc"],
+    hdrs = ["hub_cache.h"],
+    deps = [
+        ":hub_name",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "hub_client",
+    srcs = ["hub_client.cc"],
+    hdrs = ["hub_client.h"],
+    deps = [
+        ":blob_checksum",
+        ":http_client",
+        ":hub_name",
+        ":hub_settings",
+        ":progress_bar",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "hub_name",
+    srcs = ["hub_name.cc"],
+    hdrs = ["hub_name.h"],
+    deps = [
+        ":relative_path",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "hub_settings",
+    srcs = ["hub_settings.cc"],
+    hdrs = ["hub_settings.h"],
+    deps = ["@deps//:abseil"],
+)
+
+cc_library(
+    name = "hub_snapshot",
+    srcs = ["hub_snapshot.cc"],
+    hdrs = ["hub_snapshot.h"],
+    deps = [
+        ":hub_cache",
+        ":hub_client",
+        ":hub_name",
+        ":hub_settings",
+        ":weight_files",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_binary(
+    name = "inspect_checkpoint",
+    testonly = True,
+    srcs = ["inspect_checkpoint.cc"],
+    deps = [
+        ":checkpoint",
+        ":load_graph",
+        "//common:ir",
+        "//common:status",
+        "@deps//:protobuf",
     ],
 )
 
@@ -120,6 +249,27 @@ cc_library(
 )
 
 cc_library(
+    name = "progress_bar",
+    srcs = ["progress_bar.cc"],
+    hdrs = ["progress_bar.h"],
+    deps = [
+        "//common:byte_size",
+        "@deps//:abseil",
+    ],
+)
+
+cc_test(
+    name = "progress_bar_test",
+    size = "small",
+    srcs = ["progress_bar_test.cc"],
+    deps = [
+        ":progress_bar",
+        "@deps//:abseil",
+        "@deps//:gtest_main",
+    ],
+)
+
+cc_library(
     name = "relative_path",
     hdrs = ["relative_path.h"],
     deps = ["@deps//:abseil"],
@@ -146,6 +296,17 @@ cc_library(
         "//common:status",
         "@deps//:abseil",
         "@deps//:json",
+    ],
+)
+
+cc_test(
+    name = "safetensors_test",
+    size = "small",
+    srcs = ["safetensors_test.cc"],
+    deps = [
+        ":safetensors",
+        "//common:status_testing",
+        "@deps//:gtest_main",
     ],
 )
 
@@ -178,9 +339,24 @@ cc_library(
 cc_library(
     name = "weight_source",
     hdrs = ["weight_source.h"],
-    visibility = ["//benchmarks/planner:__pkg__"],
     deps = [
         "//common:ir",
         "@deps//:abseil",
+    ],
+)
+
+pytest_test(
+    name = "checkpoint_test",
+    data = [
+        "mock_hub.py",
+        ":inspect_checkpoint",
+    ],
+)
+
+pytest_test(
+    name = "load_graph_test",
+    data = [
+        "graph_interpreter.py",
+        ":inspect_checkpoint",
     ],
 )

@@ -1,0 +1,63 @@
+#include "models/blob_checksum.h"
+
+#include <openssl/evp.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "common/mapped_file.h"
+#include "common/status.h"
+
+namespace tenon::models {
+namespace {
+
+// Only this much of a file is resident at a time.
+constexpr size_t kChunkBytes = 16 << 20;
+
+absl::StatusOr<std::string> HexDigest(const EVP_MD* algorithm,
+                                      std::string_view prefix,
+                                      const MappedFile& file) {
+  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(
+      EVP_MD_CTX_new(), EVP_MD_CTX_free);
+  bool ok = context && EVP_DigestInit(context.get(), algorithm) &&
+            EVP_DigestUpdate(context.get(), prefix.data(), prefix.size());
+  for (size_t at = 0; ok && at < file.contents().size(); at += kChunkBytes) {
+    const std::string_view chunk = file.contents().substr(at, kChunkBytes);
+    ok = EVP_DigestUpdate(context.get(), chunk.data(), chunk.size());
+    file.Evict(chunk);
+  }
+  unsigned char digest[EVP_MAX_MD_SIZE];
+  unsigned int size = 0;
+  if (!ok || !EVP_DigestFinal(context.get(), digest, &size)) {
+    return absl::InternalError("OpenSSL cannot compute the checksum");
+  }
+  return absl::BytesToHexString({reinterpret_cast<char*>(digest), size});
+}
+
+}  // namespace
+
+absl::Status VerifyBlob(const std::string& path, std::string_view etag) {
+  const bool is_git_blob = etag.size() == 40;
+  if ((!is_git_blob && etag.size() != 64) ||
+      !std::ranges::all_of(etag, absl::ascii_isxdigit)) {
+    return absl::OkStatus();
+  }
+  TENON_ASSIGN_OR_RETURN(const MappedFile file, MappedFile::Open(path));
+  const std::string git_header =
+      absl::StrCat("blob ", file.contents().size()) + '\0';
+  TENON_ASSIGN_OR_RETURN(const std::string digest,
+                         is_git_blob ? HexDigest(EVP_sha1(), git_header, file)
+                                     : HexDigest(EVP_sha256(), "", file));
+  if (absl::EqualsIgnoreCase(digest, etag)) return absl::OkStatus();
+  return absl::DataLossError(
+      absl::StrCat("its checksum is ", digest, " instead of ", etag));
+}
+
+}  // namespace tenon::models

@@ -1,0 +1,54 @@
+#ifndef TENON_MODELS_HUB_CLIENT_H_
+#define TENON_MODELS_HUB_CLIENT_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "models/http_client.h"
+#include "models/hub_name.h"
+#include "models/hub_settings.h"
+
+namespace tenon::models {
+
+struct RemoteFile {
+  std::string name;
+  bool exists = false;
+  // A commit hash. For a missing file it is empty unless the hub vouches that
+  // the commit has no such file.
+  std::string commit;
+  // Safe as the name of a blob.
+  std::string etag;
+  std::optional<int64_t> size;
+};
+
+// The files of one model on the hub. Errors are those of LocateCheckpoint.
+class HubClient {
+ public:
+  HubClient(const HubSettings& settings, const HubName& name)
+      : http_(settings), repository_(name.Repository()) {}
+
+  absl::StatusOr<RemoteFile> Describe(const std::string& revision,
+                                      const std::string& file,
+                                      absl::Duration timeout);
+
+  // Completes the file at `path`, going on from what it holds, and verifies it.
+  // Shows its progress on standard error. A transfer that breaks is resumed for
+  // as long as that gets further. Bytes that prove wrong are deleted.
+  absl::Status Download(const RemoteFile& file, const std::string& path);
+
+ private:
+  std::string UrlPath(const std::string& revision,
+                      const std::string& file) const;
+  absl::Status Receive(const RemoteFile& file, int fd);
+
+  HttpClient http_;
+  std::string repository_;
+};
+
+}  // namespace tenon::models
+
+#endif  // TENON_MODELS_HUB_CLIENT_H_

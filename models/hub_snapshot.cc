@@ -1,0 +1,191 @@
+#include "models/hub_snapshot.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <iostream>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "common/status.h"
+#include "models/hub_cache.h"
+#include "models/hub_client.h"
+#include "models/hub_name.h"
+#include "models/hub_settings.h"
+#include "models/weight_files.h"
+
+namespace tenon::models {
+namespace {
+
+// How long a start from the cache waits for the hub.
+constexpr absl::Duration kUpdateCheckTimeout = absl::Milliseconds(700);
+
+// For metadata that there is no starting without.
+constexpr int kMaxAttempts = 3;
+constexpr absl::Duration kRetryPause = absl::Milliseconds(250);
+
+constexpr char kTokenizerFile[] = "tokenizer.json";
+constexpr const char* kOptionalFiles[] = {
+    "generation_config.json", kTokenizerFile, "tokenizer_config.json",
+    "special_tokens_map.json", "chat_template.jinja"};
+
+class Fetcher {
+ public:
+  Fetcher(const HubSettings& settings, const HubName& name, bool with_weights)
+      : settings_(settings),
+        name_(name),
+        with_weights_(with_weights),
+        cache_(settings.cache, name),
+        hub_(settings, name) {}
+
+  absl::StatusOr<std::filesystem::path> Run() {
+    const std::optional<std::string> known = cache_.ReadRevision();
+    const bool is_cached = known && CanLoad(*known);
+    if (settings_.offline) {
+      if (is_cached) return cache_.Snapshot(*known);
+      return absl::UnavailableError(
+          absl::StrCat("it is not in the cache at ", settings_.cache.string(),
+                       ", and HF_HUB_OFFLINE is set"));
+    }
+    // Other programs may have cached the weights alone.
+    if (is_cached && (cache_.Has(*known, kTokenizerFile) ||
+                      cache_.IsKnownAbsent(*known, kTokenizerFile))) {
+      ready_commit_ = known;
+    }
+    const absl::StatusOr<std::string> commit = Update(known.has_value());
+    if (commit.ok()) return cache_.Snapshot(*commit);
+    if (!is_cached) return commit.status();
+    std::cerr << absl::StrCat(
+        "Using the cached ", name_.Repository(),
+        " without updating it: ", commit.status().message(), "\n");
+    return cache_.Snapshot(*known);
+  }
+
+ private:
+  bool CanLoad(const std::string& commit) const {
+    const auto has = [&](std::string_view file) {
+      return cache_.Has(commit, std::string(file));
+    };
+    if (!has(kConfigFile)) return false;
+    if (!with_weights_ || has(kWeightsFile)) return true;
+    if (!has(kShardIndexFile)) return false;
+    const auto files = ListWeightFiles(cache_.Snapshot(commit));
+    return files.ok() && std::ranges::all_of(*files, has);
+  }
+
+  absl::StatusOr<RemoteFile> Describe(const std::string& revision,
+                                      std::string_view name) {
+    const std::string file(name);
+    if (ready_commit_ &&
+        (revision == name_.revision || revision == ready_commit_)) {
+      return hub_.Describe(revision, file, kUpdateCheckTimeout);
+    }
+    const absl::Time deadline = absl::Now() + settings_.metadata_timeout;
+    for (int attempt = 1;; ++attempt) {
+      absl::StatusOr<RemoteFile> remote =
+          hub_.Describe(revision, file, settings_.metadata_timeout);
+      if (!absl::IsUnavailable(remote.status()) || attempt == kMaxAttempts ||
+          absl::Now() >= deadline) {
+        return remote;
+      }
+      absl::SleepFor(attempt * kRetryPause);
+    }
+  }
+
+  // Returns the commit.
+  absl::StatusOr<std::string> Update(bool revision_is_known) {
+    std::string commit = name_.revision;
+    if (!IsCommitHash(commit)) {
+      TENON_ASSIGN_OR_RETURN(const RemoteFile config,
+                             Describe(name_.revision, kConfigFile));
+      if (!config.exists) return NoConfig();
+      commit = config.commit;
+    }
+    TENON_ASSIGN_OR_RETURN(const bool has_config, Fetch(commit, kConfigFile));
+    if (!has_config) return NoConfig();
+    for (const char* file : kOptionalFiles) {
+      TENON_RETURN_IF_ERROR(Fetch(commit, file).status());
+    }
+    if (with_weights_) TENON_RETURN_IF_ERROR(FetchWeights(commit));
+    // Last, and never for a part of a model, so that the revision keeps
+    // pointing at the copy that loads.
+    if (with_weights_ || !revision_is_known) {
+      TENON_RETURN_IF_ERROR(cache_.WriteRevision(commit));
+    }
+    return commit;
+  }
+
+  static absl::Status NoConfig() {
+    return absl::NotFoundError(absl::StrCat(
+        "the hub has no such model or revision, or it has no ", kConfigFile));
+  }
+
+  absl::Status FetchWeights(const std::string& commit) {
+    if (CanLoad(commit)) return absl::OkStatus();
+    TENON_ASSIGN_OR_RETURN(const bool is_whole, Fetch(commit, kWeightsFile));
+    if (is_whole) return absl::OkStatus();
+    TENON_ASSIGN_OR_RETURN(const bool is_sharded,
+                           Fetch(commit, kShardIndexFile));
+    if (!is_sharded) return ExplainMissingWeights(commit);
+    TENON_ASSIGN_OR_RETURN(const auto shards,
+                           ListWeightFiles(cache_.Snapshot(commit)));
+    for (const std::string& shard : shards) {
+      TENON_ASSIGN_OR_RETURN(const bool exists, Fetch(commit, shard));
+      if (!exists) {
+        return absl::NotFoundError(
+            absl::StrCat(kShardIndexFile, " lists ", shard,
+                         ", which the hub does not have"));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ExplainMissingWeights(const std::string& commit) {
+    for (const char* file :
+         {"pytorch_model.bin", "pytorch_model.bin.index.json"}) {
+      TENON_ASSIGN_OR_RETURN(const RemoteFile pickle, Describe(commit, file));
+      if (pickle.exists) return RefusePickles(name_.Repository());
+    }
+    return absl::NotFoundError(absl::StrCat("it has neither ", kWeightsFile,
+                                            " nor ", kShardIndexFile));
+  }
+
+  // Returns whether the commit has the file.
+  absl::StatusOr<bool> Fetch(const std::string& commit, std::string_view name) {
+    const std::string file(name);
+    if (cache_.Has(commit, file)) return true;
+    if (cache_.IsKnownAbsent(commit, file)) return false;
+    TENON_ASSIGN_OR_RETURN(const RemoteFile remote, Describe(commit, file));
+    if (!remote.exists) {
+      // The mark only saves a request, and the cache may be read-only.
+      if (!remote.commit.empty()) cache_.MarkAbsent(commit, file).IgnoreError();
+      return false;
+    }
+    TENON_RETURN_IF_ERROR(cache_.Add(commit, file, remote.etag,
+                                     [&](const std::filesystem::path& path) {
+                                       return hub_.Download(remote, path);
+                                     }));
+    return true;
+  }
+
+  const HubSettings& settings_;
+  const HubName& name_;
+  bool with_weights_;
+  HubCache cache_;
+  HubClient hub_;
+  // A commit that can be served with no answer from the hub.
+  std::optional<std::string> ready_commit_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::filesystem::path> FetchSnapshot(const HubSettings& settings,
+                                                    const HubName& name,
+                                                    bool with_weights) {
+  return Fetcher(settings, name, with_weights).Run();
+}
+
+}  // namespace tenon::models

@@ -1,0 +1,21 @@
+#ifndef TENON_MODELS_HUB_SNAPSHOT_H_
+#define TENON_MODELS_HUB_SNAPSHOT_H_
+
+#include <filesystem>
+
+#include "absl/status/statusor.h"
+#include "models/hub_name.h"
+#include "models/hub_settings.h"
+
+namespace tenon::models {
+
+// Brings the files that a server needs into the cache, and returns their
+// folder. If the cache already holds the model and the hub does not answer
+// promptly, or anything else fails, that copy is used.
+absl::StatusOr<std::filesystem::path> FetchSnapshot(const HubSettings& settings,
+                                                    const HubName& name,
+                                                    bool with_weights);
+
+}  // namespace tenon::models
+
+#endif  // TENON_MODELS_HUB_SNAPSHOT_H_

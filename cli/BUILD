@@ -11,3 +11,17 @@ cc_library(
     deps = ["//tools:cli11", "@deps//:abseil"],
 )
 
+
+cc_library(
+    name = "bench_command",
+    srcs = ["bench_command.cc"],
+    hdrs = ["bench_command.h"],
+    copts = ["-O0"],
+    visibility = ["//benchmarks/bench:__pkg__"],
+    deps = [
+        ":command",
+        "//benchmarks/bench",
+        "//benchmarks/bench:options",
+        "//tools:cli11",
+    ],
+)

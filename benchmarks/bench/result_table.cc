@@ -73,6 +73,9 @@ std::string Verdict(const Measurement& m, const Figures& f) {
   for (const std::string& problem : report.problems) {
     StrAppend(&out, "            ", problem, "\n");
   }
+  if (report.SustainsRate() && !report.early_stopping_met) {
+    out += "            Raise --min-queries, or lower --percentile.\n";
+  }
   const loadgen::Nanos delay = f.send_delay.Percentile(0.99);
   if (m.settings.scenario == loadgen::Scenario::kServer &&
       delay > kNotableSendDelay) {

@@ -11,7 +11,7 @@ from benchmarks.dashboard.results import Json, Run, ServingResult
 TENON_COLOR = "#2563eb"
 PEER_COLORS = ("#d97706", "#0d9488", "#9333ea", "#be185d", "#4d7c0f", "#57534e")
 CEILING_COLOR = "#cbd5e1"
-DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
+BOX_PERCENTILES = {"lowerfence": 1, "q1": 25, "median": 50, "q3": 75, "upperfence": 99}
 VERDICT_MARKS = {
     Verdict.REGRESSED: {"color": "#dc2626", "symbol": "diamond"},
     Verdict.IMPROVED: {"color": "#16a34a", "symbol": "diamond"},
@@ -38,8 +38,15 @@ def _axis(title: str, **options: object) -> Json:
 
 def _latency_axis(values: list[float]) -> Json:
     if values and max(values) > 20 * min(values) > 0:
-        return _axis("ms", type="log", dtick=1, tickformat=",~g")
+        steps = (1, 3) if max(values) > 200 * min(values) else (1, 2, 5)
+        ticks = [step * 10.0**power for power in range(-3, 7) for step in steps]
+        return _axis("ms", type="log", tickvals=ticks, ticktext=list(map(units.figure, ticks)))
     return _axis("ms", rangemode="tozero")
+
+
+def _category_axis(names: list[str]) -> Json:
+    order = list(map(_plain, names))
+    return _axis("", type="category", categoryarray=order, autorange="reversed", ticksuffix="  ")
 
 
 def _figure(traces: list[Json], x: Json, y: Json, height: int = 300, **layout: object) -> Json:
@@ -75,7 +82,7 @@ def latency_against_throughput(
     traces: list[Json] = []
     for (label, is_server), points in lines.items():
         points.sort(key=lambda point: point[0])
-        shape = "circle" if is_server else "square"
+        shape, dash = ("circle", "solid") if is_server else ("square", "dot")
         traces.append(
             {
                 "name": _plain(f"{label}, {'by rate' if is_server else 'by concurrency'}"),
@@ -83,7 +90,7 @@ def latency_against_throughput(
                 "y": [run.latency[kind][99] for _, _, run in points],
                 "text": [_plain(load) for _, load, _ in points],
                 "mode": "lines+markers",
-                "line": {"color": colors[label], "width": 2, "dash": DASHES[0 if is_server else 2]},
+                "line": {"color": colors[label], "width": 2, "dash": dash},
                 "marker": {
                     "size": 8,
                     "symbol": [shape + ("" if run.sustained else "-open") for _, _, run in points],
@@ -107,33 +114,33 @@ def latency_against_throughput(
 def latency_distribution(
     results: list[ServingResult], kind: str, colors: dict[str, str]
 ) -> Chart | None:
-    loads = list(dict.fromkeys(result.load for result in results))
-    traces: list[Json] = [
-        {
-            "name": _plain(f"{result.label}, {result.load}"),
-            "y": result.reported.latency[kind],
-            "mode": "lines",
-            "line": {
-                "color": colors[result.label],
-                "width": 2,
-                "dash": DASHES[loads.index(result.load) % len(DASHES)],
-            },
-            "hovertemplate": "p%{x}: %{y:,.1f} ms",
-        }
-        for result in results
-        if kind in result.reported.latency
-    ]
-    if not traces:
+    results = [result for result in results if kind in result.reported.latency]
+    if not results:
         return None
+    traces: list[Json] = []
+    for label in dict.fromkeys(result.label for result in results):
+        own = [result for result in results if result.label == label]
+        box = {
+            part: [result.reported.latency[kind][percent] for result in own]
+            for part, percent in BOX_PERCENTILES.items()
+        }
+        traces.append(
+            box
+            | {
+                "type": "box",
+                "orientation": "h",
+                "name": _plain(label),
+                "y": [_plain(result.load) for result in own],
+                "line": {"color": colors[label], "width": 1.5},
+            }
+        )
+    ends = [end for trace in traces for end in trace["lowerfence"] + trace["upperfence"]]
+    loads = list(dict.fromkeys(result.load for result in results))
+    height = 110 + len(loads) * (14 + 18 * len(traces))
     return Chart(
         f"Distribution of the {LATENCY_NAMES[kind]}",
-        "A flat line means that every request fared alike.",
-        _figure(
-            traces,
-            _axis("percentile", tickvals=[0, 25, 50, 75, 90, 100]),
-            _latency_axis([y for trace in traces for y in trace["y"]]),
-            height=300 + 10 * len(traces),
-        ),
+        "A box spans p25 to p75, and its whiskers p1 to p99.",
+        _figure(traces, _latency_axis(ends), _category_axis(loads), height, boxmode="group"),
     )
 
 
@@ -143,7 +150,7 @@ def comparison(
     """`rows` holds, for each case, the speed of each contender, of which one may be "ceiling"."""
 
     def caption(row: dict[str, float], label: str) -> str:
-        text = units.with_prefix(row[label])
+        text = units.figure(row[label])
         if label != "ceiling" and row.get("ceiling"):
             text += f" ({row[label] / row['ceiling']:.0%} of the ceiling)"
         return text
@@ -168,8 +175,7 @@ def comparison(
             }
         )
     fastest = max(speed for row in rows.values() for speed in row.values())
-    order = [_plain(case) for case in rows]
-    y = _axis("", type="category", categoryarray=order, autorange="reversed", ticksuffix="  ")
+    y = _category_axis(list(rows))
     height = 100 + len(rows) * (14 + 18 * len(labels))
     figure = _figure(traces, _axis(axis, range=[0, 1.2 * fastest]), y, height, bargap=0.2)
     return Chart(title, "Longer is better.", figure)

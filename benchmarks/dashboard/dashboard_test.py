@@ -59,6 +59,7 @@ def serving_result(label, speed, failed=0):
             "workload": {"name": HOSTILE[1]},
         },
         "ceiling_tokens_per_second": 400,
+        "interrupted": False,
         "reported_run": 0,
         "runs": [run],
     }
@@ -101,8 +102,11 @@ def test_a_regression_stands_and_other_hardware_is_kept_apart(tmp_path):
     assert len(other.steps) == 1
 
 
-def test_a_run_with_failures_stays_out_of_the_history(tmp_path):
-    assert not build_histories(load_results(save(tmp_path, serving_result("a", 9, failed=1))))
+def test_failed_and_interrupted_runs_stay_out_of_the_history(tmp_path):
+    whole, failed = serving_result("a", 9), serving_result("a", 1, failed=1)
+    results = load_results(save(tmp_path, whole, failed, whole | {"interrupted": True}))
+    [history] = build_histories(results)
+    assert [step.point.value for step in history.steps] == [9]
 
 
 @pytest.mark.parametrize(

@@ -88,10 +88,10 @@ def judge(points: list[Point], *, higher_is_better: bool) -> list[Step]:
 def _headline(result: ServingResult) -> tuple[str, str, float] | None:
     """The figure to follow: its name, unit and value. None if it would mislead."""
     run = result.reported
+    if result.interrupted or not run.complete or "end_to_end" not in run.latency:
+        return None
     if result.is_peak_search:
         return ("rate", "requests/s", run.target_qps) if run.sustained and run.target_qps else None
-    if not run.complete or not run.latency:
-        return None
     # In the server scenario the client sets the throughput.
     if result.scenario == "server":
         return "median latency", "s", run.latency["end_to_end"][50] / 1e3

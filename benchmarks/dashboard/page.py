@@ -49,6 +49,8 @@ def _serving_row(result: ServingResult) -> list[str]:
     load = result.load
     if result.is_peak_search:
         load += f": {'' if run.sustained else 'below '}{run.target_qps:.4g}/s"
+    if result.interrupted:
+        load += " (interrupted)"
     tone = "good" if run.valid else "bad" if run.failed else "neutral"
     return [
         escape(result.label),

@@ -59,6 +59,7 @@ class ServingResult:
     load: str
     concurrency: float
     is_peak_search: bool
+    interrupted: bool
     ceiling: float | None
     runs: list[Run]
     reported: Run
@@ -147,6 +148,7 @@ def _add_serving(document: Json, path: Path, results: Results) -> None:
         load=_load(settings),
         concurrency=_number(settings["concurrency"]),
         is_peak_search=settings["mode"] == "FindPeakPerformance",
+        interrupted=bool(document["interrupted"]),
         ceiling=None if ceiling is None else _number(ceiling),
         runs=runs,
         reported=runs[document["reported_run"]],

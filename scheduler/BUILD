@@ -31,3 +31,240 @@ cc_library(
         "@deps//:grpc",
     ],
 )
+
+cc_library(
+    name = "options",
+    hdrs = ["options.h"],
+    visibility = [
+        "//benchmarks:__subpackages__",
+        "//cli:__pkg__",
+    ],
+    deps = [
+        "//common:byte_size",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "batch_tuner",
+    srcs = ["batch_tuner.cc"],
+    hdrs = ["batch_tuner.h"],
+    deps = [
+        "//common:index",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_test(
+    name = "batch_tuner_test",
+    size = "small",
+    srcs = ["batch_tuner_test.cc"],
+    deps = [
+        ":batch_tuner",
+        "//common:status_testing",
+        "@deps//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "step_cost_model",
+    srcs = ["step_cost_model.cc"],
+    hdrs = ["step_cost_model.h"],
+)
+
+cc_test(
+    name = "step_cost_model_test",
+    size = "small",
+    srcs = ["step_cost_model_test.cc"],
+    deps = [
+        ":step_cost_model",
+        "@deps//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "step_budget",
+    srcs = ["step_budget.cc"],
+    hdrs = ["step_budget.h"],
+    deps = [
+        ":batch_tuner",
+        ":options",
+        ":step_cost_model",
+        "//common:ir",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "page_pool",
+    srcs = ["page_pool.cc"],
+    hdrs = ["page_pool.h"],
+    deps = ["@deps//:abseil"],
+)
+
+cc_test(
+    name = "page_pool_test",
+    size = "small",
+    srcs = ["page_pool_test.cc"],
+    deps = [
+        ":page_pool",
+        "@deps//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "page_forecast",
+    srcs = ["page_forecast.cc"],
+    hdrs = ["page_forecast.h"],
+)
+
+cc_library(
+    name = "sequence",
+    hdrs = ["sequence.h"],
+    deps = [
+        ":page_pool",
+        "//common:sampling_proto",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "batcher",
+    srcs = ["batcher.cc"],
+    hdrs = ["batcher.h"],
+    deps = [
+        ":page_forecast",
+        ":page_pool",
+        ":scheduler_proto",
+        ":sequence",
+        ":step_budget",
+        ":step_cost_model",
+        "//common:index",
+        "//common:ir",
+        "//common:step_buffers",
+        "//kernels:kernels_proto",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "request_check",
+    srcs = ["request_check.cc"],
+    hdrs = ["request_check.h"],
+    deps = [
+        ":scheduler_proto",
+        "//common:ir",
+        "//common:sampling",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "scheduler",
+    srcs = ["scheduler.cc"],
+    hdrs = ["scheduler.h"],
+    visibility = ["//benchmarks:__subpackages__"],
+    deps = [
+        ":batcher",
+        ":options",
+        ":request_check",
+        ":scheduler_proto",
+        ":sequence",
+        ":step_budget",
+        "//common:ir",
+        "//common:status",
+        "//common:step_buffers",
+        "//kernels:kernels_proto",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "fake_device",
+    testonly = True,
+    srcs = ["fake_device.cc"],
+    hdrs = ["fake_device.h"],
+    deps = [
+        ":scheduler_proto",
+        "//common:ir",
+        "//common:step_buffers",
+        "//kernels:kernels_proto",
+        "@deps//:gtest",
+    ],
+)
+
+cc_test(
+    name = "scheduler_test",
+    size = "small",
+    srcs = ["scheduler_test.cc"],
+    deps = [
+        ":fake_device",
+        ":scheduler",
+        "//common:status_testing",
+        "@deps//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "engine",
+    srcs = ["engine.cc"],
+    hdrs = ["engine.h"],
+    deps = [
+        ":options",
+        ":scheduler",
+        ":scheduler_proto",
+        "//common:ir",
+        "//common:outbox",
+        "//common:status",
+        "//kernels:client",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "service",
+    srcs = ["service.cc"],
+    hdrs = ["service.h"],
+    visibility = [
+        "//benchmarks:__subpackages__",
+        "//cli:__pkg__",
+    ],
+    deps = [
+        ":engine",
+        ":options",
+        ":scheduler_proto_grpc",
+        "//common:ir",
+        "//common:rpc",
+        "//kernels:client",
+        "@deps//:abseil",
+        "@deps//:grpc",
+    ],
+)
+
+cc_library(
+    name = "startup",
+    srcs = ["startup.cc"],
+    hdrs = ["startup.h"],
+    visibility = [
+        "//benchmarks:__subpackages__",
+        "//cli:__pkg__",
+    ],
+    deps = [
+        "//common:byte_size",
+        "//common:ir",
+        "//common:rpc",
+        "//common:status",
+        "//kernels:client",
+        "//planner:client",
+        "//planner:planner_proto",
+        "@deps//:abseil",
+    ],
+)
+
+cc_binary(
+    name = "server",
+    visibility = ["//visibility:public"],
+    deps = ["//cli:scheduler_main"],
+)

@@ -1,0 +1,226 @@
+#include "scheduler/batcher.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "common/index.h"
+#include "common/step_buffers.h"
+
+namespace tenon::scheduler {
+
+Batcher::Batcher(const ir::StepLimits& limits, const StepBudget& budget,
+                 bool prefix_cache)
+    : page_size_(limits.page_size()),
+      num_pages_(limits.num_pages()),
+      budget_(budget),
+      prefix_cache_(prefix_cache),
+      pool_(num_pages_, page_size_),
+      free_slots_(limits.max_sequences()) {
+  std::iota(free_slots_.rbegin(), free_slots_.rend(), 0);
+}
+
+void Batcher::Enqueue(Sequence& sequence) {
+  sequence.state = Sequence::State::kWaiting;
+  waiting_.insert(&sequence);
+  waiting_bytes_ += sequence.RequestBytes();
+}
+
+void Batcher::Dequeue(Sequence& sequence) {
+  waiting_.erase(&sequence);
+  waiting_bytes_ -= sequence.RequestBytes();
+}
+
+void Batcher::Remove(Sequence& sequence) {
+  if (sequence.state == Sequence::State::kRunning) {
+    running_.erase(std::ranges::lower_bound(running_, &sequence, ByRank()));
+    Vacate(sequence);
+  } else {
+    Dequeue(sequence);
+  }
+  sequence.state = Sequence::State::kEnded;
+}
+
+Batch Batcher::Next() {
+  Batch batch;
+  batch.sampling.reserve(running_.size());
+  const int64_t earlier_preemptions = preemptions_;
+  // At most one: nobody is admitted while a prompt is unfinished.
+  Sequence* prefilling = nullptr;
+  // Preemption takes only from the end of running_, which is still ahead.
+  for (size_t i = 0; i < running_.size(); ++i) {
+    Sequence& sequence = *running_[i];
+    if (sequence.IsComplete()) continue;
+    if (sequence.unscheduled() > 1) {
+      prefilling = &sequence;
+    } else if (MakeRoomForToken(sequence, batch)) {
+      batch.work.AddDecode(sequence.scheduled);
+      AddChunk(sequence, 1, batch);
+    }
+  }
+  if (prefilling != nullptr && !Prefill(*prefilling, batch)) return batch;
+  if (preemptions_ > earlier_preemptions) return batch;
+
+  std::optional<PageForecast> forecast;
+  while (AdmitNext(batch, forecast)) {
+  }
+  return batch;
+}
+
+bool Batcher::MakeRoomForToken(Sequence& sequence, Batch& batch) {
+  if (sequence.scheduled < std::ssize(sequence.pages.pages) * page_size_)
+    return true;
+  while (pool_.available() == 0) {
+    PreemptLast();
+    if (sequence.state != Sequence::State::kRunning) return false;
+  }
+  pool_.Grow(sequence.pages);
+  batch.step.add_page_slots(sequence.slot);
+  batch.step.add_pages(sequence.pages.pages.back());
+  return true;
+}
+
+// It keeps its tokens, and later recomputes whatever the cache has lost.
+void Batcher::PreemptLast() {
+  Sequence& sequence = *running_.back();
+  running_.pop_back();
+  Vacate(sequence);
+  Enqueue(sequence);
+  ++preemptions_;
+}
+
+void Batcher::Vacate(Sequence& sequence) {
+  Publish(sequence);
+  pool_.Release(sequence.pages);
+  free_slots_.push_back(sequence.slot);
+  sequence.scheduled = 0;
+}
+
+// Returns whether another may follow.
+bool Batcher::AdmitNext(Batch& batch, std::optional<PageForecast>& forecast) {
+  if (waiting_.empty() || std::ssize(running_) >= budget_.limits().batch_size)
+    return false;
+  Sequence& sequence = **waiting_.begin();
+  // It was preempted, and its latest token is still being sampled.
+  if (sequence.pending > 0) return false;
+  if (budget_.PrefillTokens(batch.work, 0, 1) == 0) return false;
+
+  // The last token must run even if it is cached: its logits are not.
+  const absl::Span<const int32_t> tokens = sequence.tokens;
+  std::vector<int32_t> prefix =
+      pool_.FindPrefix(tokens.first(tokens.size() - 1), sequence.cache_salt);
+  const int32_t pages = PagesFor(tokens.size());
+  sequence.borrowed_pages = prefix.size() - pool_.CountAvailable(prefix);
+  const int32_t own_pages = pages - sequence.borrowed_pages;
+  if (own_pages > pool_.available()) return false;
+
+  if (!forecast.has_value()) {
+    forecast.emplace();
+    for (const Sequence* running : running_) {
+      const int32_t held = running->pages.pages.size();
+      forecast->Add(held - running->borrowed_pages,
+                    ExpectedGrowth(*running, held));
+    }
+  }
+  forecast->Add(own_pages, ExpectedGrowth(sequence, pages));
+  if (!running_.empty() &&
+      own_pages + forecast->PeakGrowth() > pool_.available())
+    return false;
+
+  Dequeue(sequence);
+  running_.insert(std::ranges::upper_bound(running_, &sequence, ByRank()),
+                  &sequence);
+  sequence.state = Sequence::State::kRunning;
+  sequence.slot = free_slots_.back();
+  free_slots_.pop_back();
+  sequence.scheduled = prefix.size() * page_size_;
+  sequence.pages = pool_.Share(std::move(prefix));
+  while (std::ssize(sequence.pages.pages) < pages) pool_.Grow(sequence.pages);
+  if (sequence.cached_tokens < 0) {
+    sequence.cached_tokens = sequence.scheduled;
+    prompt_tokens_ += sequence.prompt_length;
+    cached_prompt_tokens_ += sequence.cached_tokens;
+  }
+
+  kernels::v1::Step::Start& start = *batch.step.add_starts();
+  start.set_slot(sequence.slot);
+  *start.mutable_sampling() = sequence.sampling;
+  for (const int32_t page : sequence.pages.pages) {
+    batch.step.add_page_slots(sequence.slot);
+    batch.step.add_pages(page);
+  }
+  return Prefill(sequence, batch);
+}
+
+bool Batcher::Prefill(Sequence& sequence, Batch& batch) {
+  const int32_t wanted = sequence.unscheduled();
+  const int32_t granted =
+      budget_.PrefillTokens(batch.work, sequence.scheduled, wanted);
+  if (granted > 0) {
+    batch.work.AddPrefill(sequence.scheduled, granted);
+    AddChunk(sequence, granted, batch);
+  }
+  return granted == wanted;
+}
+
+void Batcher::AddChunk(Sequence& sequence, int32_t num_tokens, Batch& batch) {
+  kernels::v1::Step& step = batch.step;
+  const bool samples = num_tokens == sequence.unscheduled();
+  step.add_slots(sequence.slot);
+  step.add_first_positions(sequence.scheduled);
+  step.add_token_counts(num_tokens);
+  step.add_samples(samples);
+  if (sequence.pending > 0) {
+    step.add_tokens(kLastSampledToken);
+  } else {
+    const auto first = sequence.tokens.begin() + sequence.scheduled;
+    step.mutable_tokens()->Add(first, first + num_tokens);
+  }
+  sequence.scheduled += num_tokens;
+  if (samples) {
+    ++sequence.pending;
+    batch.sampling.push_back(&sequence);
+  }
+  if (sequence.scheduled >= (sequence.pages.num_published + 1) * page_size_)
+    Publish(sequence);
+}
+
+void Batcher::Publish(Sequence& sequence) {
+  if (!prefix_cache_) return;
+  pool_.Publish(
+      sequence.pages,
+      absl::MakeConstSpan(sequence.tokens).subspan(0, sequence.scheduled),
+      sequence.cache_salt);
+}
+
+int32_t Batcher::PagesFor(int64_t tokens) const {
+  return CeilDiv(tokens, page_size_);
+}
+
+// The pages beyond `held` that it is likely to need. One that has passed the
+// usual length is not assumed to end at once.
+int32_t Batcher::ExpectedGrowth(const Sequence& sequence, int32_t held) const {
+  int64_t remaining = sequence.max_tokens - sequence.generated();
+  if (const std::optional<double> usual = budget_.ObservedOutputLength()) {
+    const double likely = std::max(*usual - sequence.generated(), *usual / 2);
+    remaining = std::min(remaining, static_cast<int64_t>(likely) + 1);
+  }
+  // The last token is sampled, but never stored.
+  return std::max(0, PagesFor(sequence.tokens.size() + remaining - 1) - held);
+}
+
+void Batcher::Describe(v1::Stats& stats) const {
+  stats.set_waiting_requests(waiting_.size());
+  stats.set_running_requests(running_.size());
+  stats.set_used_pages(num_pages_ - pool_.available());
+  stats.set_total_pages(num_pages_);
+  stats.set_prompt_tokens(prompt_tokens_);
+  stats.set_cached_prompt_tokens(cached_prompt_tokens_);
+  stats.set_preemptions(preemptions_);
+}
+
+}  // namespace tenon::scheduler

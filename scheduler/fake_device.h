@@ -1,0 +1,47 @@
+#ifndef TENON_SCHEDULER_FAKE_DEVICE_H_
+#define TENON_SCHEDULER_FAKE_DEVICE_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "common/ir.h"
+#include "kernels/kernels.pb.h"
+#include "scheduler/scheduler.pb.h"
+
+namespace tenon::scheduler {
+
+// Runs steps for tests. Like a real model, it stores something for each token
+// in that token's page and computes from all that a sequence's pages hold, so a
+// wrong, stale or overwritten page changes the answer. It fails the test when a
+// step breaks the limits.
+class FakeDevice {
+ public:
+  explicit FakeDevice(const ir::StepLimits& limits);
+
+  kernels::v1::StepResult Run(const kernels::v1::Step& step);
+
+  // What the request generates, worked out with no pages, steps or scheduler.
+  std::vector<int32_t> ExpectedTokens(const v1::Request& request) const;
+
+  // Tokens that have been run, over all steps.
+  int64_t tokens_run() const { return tokens_run_; }
+
+ private:
+  struct Slot {
+    std::vector<int32_t> pages;
+    ir::Sampling sampling;
+    int32_t last_token = 0;
+  };
+
+  uint64_t& Cell(const Slot& slot, int32_t position);
+  int32_t Sample(uint64_t context, uint64_t seed) const;
+
+  ir::StepLimits limits_;
+  std::vector<Slot> slots_;
+  std::vector<uint64_t> cells_;
+  int64_t tokens_run_ = 0;
+};
+
+}  // namespace tenon::scheduler
+
+#endif  // TENON_SCHEDULER_FAKE_DEVICE_H_

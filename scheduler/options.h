@@ -1,0 +1,26 @@
+#ifndef TENON_SCHEDULER_OPTIONS_H_
+#define TENON_SCHEDULER_OPTIONS_H_
+
+#include <cstdint>
+#include <optional>
+
+#include "absl/time/time.h"
+#include "common/byte_size.h"
+
+namespace tenon::scheduler {
+
+struct SchedulerOptions {
+  // Without tuning, every step may reach the program's limits.
+  bool tuning = true;
+  // The longest that a step should keep running streams waiting. By default
+  // 100 ms, or eight steps of a lone stream where that is longer.
+  std::optional<absl::Duration> target_tpot;
+  bool prefix_cache = true;
+  // Past either, a new request is refused.
+  int32_t max_waiting_requests = 4096;
+  int64_t max_waiting_bytes = 256 * kMiB;
+};
+
+}  // namespace tenon::scheduler
+
+#endif  // TENON_SCHEDULER_OPTIONS_H_

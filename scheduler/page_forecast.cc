@@ -1,0 +1,30 @@
+#include "scheduler/page_forecast.h"
+
+#include <algorithm>
+#include <cstdint>
+
+namespace tenon::scheduler {
+
+void PageForecast::Add(int32_t held, int32_t growth) {
+  if (growth >= std::ssize(cohorts_)) cohorts_.resize(growth + 1);
+  ++cohorts_[growth].sequences;
+  cohorts_[growth].held += held;
+  ++sequences_;
+}
+
+int64_t PageForecast::PeakGrowth() const {
+  int64_t peak = 0;
+  int64_t growing = sequences_;
+  int64_t returned = 0;
+  for (int64_t pages = 1; pages < std::ssize(cohorts_); ++pages) {
+    // These take no further page, but may still be filling their last.
+    const Cohort& ending = cohorts_[pages - 1];
+    growing -= ending.sequences;
+    peak = std::max(
+        peak, growing * pages + ending.sequences * (pages - 1) - returned);
+    returned += ending.held;
+  }
+  return peak;
+}
+
+}  // namespace tenon::scheduler

@@ -1,0 +1,110 @@
+#ifndef TENON_SCHEDULER_SCHEDULER_H_
+#define TENON_SCHEDULER_SCHEDULER_H_
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "common/ir.h"
+#include "kernels/kernels.pb.h"
+#include "scheduler/batcher.h"
+#include "scheduler/options.h"
+#include "scheduler/scheduler.pb.h"
+#include "scheduler/sequence.h"
+#include "scheduler/step_budget.h"
+
+namespace tenon::scheduler {
+
+// The time since any fixed moment. It must not go back.
+using Clock = std::function<absl::Duration()>;
+
+// The Output of scheduler.proto, which costs an allocation for each token.
+struct Event {
+  RequestKey key;
+  std::optional<int32_t> token;
+  int32_t cached_tokens = 0;
+  v1::Finish::Reason finish = v1::Finish::REASON_UNSPECIFIED;
+  absl::Status error;
+  std::unique_ptr<ir::TokenLogprobs> logprobs;
+};
+
+// Takes requests from their arrival to their end, each of which gets exactly
+// one finishing Event. It has no thread, RPC or time of its own: the caller
+// carries steps to the device and results back. Not thread-safe.
+class Scheduler {
+ public:
+  // The second is planned while the first runs, so the device never waits.
+  static constexpr int kStepsInFlight = 2;
+
+  // A request waits as if it had arrived this much later for each level of
+  // priority. So low priorities yield, but not for ever.
+  static constexpr absl::Duration kWaitPerPriority = absl::Seconds(30);
+
+  Scheduler(const ir::StepLimits& limits, const SchedulerOptions& options,
+            Clock clock);
+
+  // A request that is refused gets its finishing Event at once.
+  void Add(uint64_t client, const v1::Request& request);
+
+  // Does nothing for a request that has ended.
+  void Cancel(const RequestKey& key);
+  void CancelAll(uint64_t client);
+  void FailAll(const absl::Status& error);
+
+  // Ends the requests that are past their deadline.
+  void Expire();
+
+  // Nothing if kStepsInFlight are out, or no request can advance.
+  std::optional<kernels::v1::Step> NextStep();
+
+  // Takes the result of the oldest step in flight. Internal, with nothing
+  // changed, if it cannot be that step's.
+  absl::Status OnResult(kernels::v1::StepResult result);
+
+  // What has happened, in order. The caller clears what it has handled.
+  std::vector<Event>& events() { return events_; }
+
+  v1::Stats Stats() const;
+
+ private:
+  struct Flight {
+    std::vector<Sequence*> sampling;
+    StepWork work;
+    // Ended sequences that this step, or one before it, still points to.
+    std::vector<std::unique_ptr<Sequence>> retired;
+  };
+
+  absl::Status CheckRoomFor(int64_t bytes) const;
+  absl::Status CheckResult(const kernels::v1::StepResult& result) const;
+  void Deliver(Sequence& sequence, int32_t token,
+               std::unique_ptr<ir::TokenLogprobs> logprobs);
+  void Abort(Sequence& sequence, v1::Finish::Reason reason, absl::Status error);
+  void Retire(Sequence& sequence);
+
+  const ir::StepLimits limits_;
+  const SchedulerOptions options_;
+  const Clock clock_;
+  StepBudget budget_;
+  Batcher batcher_;
+  absl::flat_hash_map<RequestKey, std::unique_ptr<Sequence>> sequences_;
+  std::set<std::pair<absl::Duration, RequestKey>> deadlines_;
+  std::deque<Flight> flights_;
+  // When the oldest step in flight became the oldest.
+  absl::Duration waiting_since_;
+  std::vector<Event> events_;
+  int64_t arrivals_ = 0;
+  int64_t steps_ = 0;
+  int64_t generated_tokens_ = 0;
+};
+
+}  // namespace tenon::scheduler
+
+#endif  // TENON_SCHEDULER_SCHEDULER_H_

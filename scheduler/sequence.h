@@ -1,0 +1,74 @@
+#ifndef TENON_SCHEDULER_SEQUENCE_H_
+#define TENON_SCHEDULER_SEQUENCE_H_
+
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "common/sampling.pb.h"
+#include "scheduler/page_pool.h"
+
+namespace tenon::scheduler {
+
+// A client of the scheduler, and its own id for the request.
+using RequestKey = std::pair<uint64_t, uint64_t>;
+
+// The scheduler's record of a request. What every step reads comes first.
+struct Sequence {
+  enum class State { kWaiting, kRunning, kEnded };
+
+  int32_t generated() const { return tokens.size() - prompt_length; }
+
+  // The tokens that no step has been given yet, known or still being sampled.
+  int32_t unscheduled() const { return tokens.size() + pending - scheduled; }
+
+  // Whether its last token is sampled or being sampled.
+  bool IsComplete() const { return generated() + pending == max_tokens; }
+
+  // What it counts for in the queue's limit on bytes.
+  int64_t RequestBytes() const {
+    return (prompt_length + stop_tokens.size()) * sizeof(int32_t) +
+           cache_salt.size();
+  }
+
+  State state = State::kWaiting;
+  int32_t slot = 0;
+  int32_t prompt_length = 0;
+  int32_t max_tokens = 0;
+  // The tokens whose keys and values are in `pages`, once the steps in flight
+  // have run.
+  int32_t scheduled = 0;
+  // Steps in flight that sample a token for it.
+  int32_t pending = 0;
+  // The prompt, then what has been generated.
+  std::vector<int32_t> tokens;
+  PageList pages;
+  // Sorted.
+  std::vector<int32_t> stop_tokens;
+  RequestKey key;
+  bool wants_logprobs = false;
+
+  // Pages that came from the cache while another sequence held them.
+  int32_t borrowed_pages = 0;
+  // Of its first admission; -1 before that.
+  int32_t cached_tokens = -1;
+  // Its place in line: the time of arrival, moved by its priority, and then the
+  // order of arrival.
+  std::tuple<absl::Duration, int64_t> rank;
+  absl::Duration deadline = absl::InfiniteDuration();
+  common::v1::Sampling sampling;
+  std::string cache_salt;
+};
+
+struct ByRank {
+  bool operator()(const Sequence* a, const Sequence* b) const {
+    return a->rank < b->rank;
+  }
+};
+
+}  // namespace tenon::scheduler
+
+#endif  // TENON_SCHEDULER_SEQUENCE_H_

@@ -1,0 +1,19 @@
+#ifndef TENON_SCHEDULER_STARTUP_H_
+#define TENON_SCHEDULER_STARTUP_H_
+
+#include "absl/status/statusor.h"
+#include "common/ir.h"
+#include "common/rpc.h"
+#include "planner/planner.pb.h"
+
+namespace tenon::scheduler {
+
+// Has the planner fit `graph` to the kernel service's device, logs where the
+// memory goes, and loads the program there. Returns the limits for its steps.
+absl::StatusOr<ir::StepLimits> PlanAndLoad(
+    ir::Graph graph, const planner::v1::PlanOptions& options,
+    const RpcChannel& planner, const RpcChannel& kernels);
+
+}  // namespace tenon::scheduler
+
+#endif  // TENON_SCHEDULER_STARTUP_H_

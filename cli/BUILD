@@ -8,9 +8,11 @@ cc_library(
     hdrs = ["command.h"],
     copts = ["-O0"],
     visibility = ["//benchmarks:__subpackages__"],
-    deps = ["//tools:cli11", "@deps//:abseil"],
+    deps = [
+        "//tools:cli11",
+        "@deps//:abseil",
+    ],
 )
-
 
 cc_library(
     name = "bench_command",
@@ -23,5 +25,164 @@ cc_library(
         "//benchmarks/bench",
         "//benchmarks/bench:options",
         "//tools:cli11",
+    ],
+)
+
+cc_library(
+    name = "flags",
+    srcs = ["flags.cc"],
+    hdrs = ["flags.h"],
+    copts = ["-O0"],
+    deps = [
+        ":command",
+        "//common:byte_size",
+        "//common:ir",
+        "//gateway",
+        "//gateway:generate_text",
+        "//kernels:backends",
+        "//planner:planner_proto",
+        "//scheduler:options",
+        "//tools:cli11",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "shutdown",
+    srcs = ["shutdown.cc"],
+    hdrs = ["shutdown.h"],
+    deps = ["@deps//:abseil"],
+)
+
+cc_library(
+    name = "run_service",
+    hdrs = ["run_service.h"],
+    deps = [
+        ":shutdown",
+        "//common:rpc",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "start_scheduler",
+    srcs = ["start_scheduler.cc"],
+    hdrs = ["start_scheduler.h"],
+    deps = [
+        ":shutdown",
+        "//common:rpc",
+        "//common:status",
+        "//kernels:client",
+        "//models:load_graph",
+        "//planner:planner_proto",
+        "//scheduler:options",
+        "//scheduler:service",
+        "//scheduler:startup",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "run_gateway",
+    srcs = ["run_gateway.cc"],
+    hdrs = ["run_gateway.h"],
+    deps = [
+        ":shutdown",
+        "//common:rpc",
+        "//common:status",
+        "//gateway",
+        "//scheduler:client",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "model_commands",
+    srcs = ["model_commands.cc"],
+    hdrs = ["model_commands.h"],
+    deps = [
+        ":command",
+        ":flags",
+        ":run_gateway",
+        ":start_scheduler",
+        "//common:rpc",
+        "//common:status",
+        "//gateway:generate_text",
+        "//kernels:backends",
+        "//kernels:service",
+        "//models:checkpoint",
+        "//planner:service",
+        "//scheduler:client",
+    ],
+)
+
+cc_binary(
+    name = "tenon",
+    srcs = ["tenon_main.cc"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":bench_command",
+        ":command",
+        ":model_commands",
+    ],
+)
+
+# Each is linked by the `server` binary of its service.
+
+cc_library(
+    name = "gateway_main",
+    srcs = ["gateway_main.cc"],
+    visibility = ["//gateway:__pkg__"],
+    deps = [
+        ":command",
+        ":flags",
+        ":run_gateway",
+        "//common:rpc",
+        "//common:status",
+        "//models:checkpoint",
+    ],
+)
+
+cc_library(
+    name = "kernels_main",
+    srcs = ["kernels_main.cc"],
+    visibility = ["//kernels:__pkg__"],
+    deps = [
+        ":command",
+        ":flags",
+        ":run_service",
+        "//common:rpc",
+        "//common:status",
+        "//kernels:backends",
+        "//kernels:service",
+    ],
+)
+
+cc_library(
+    name = "planner_main",
+    srcs = ["planner_main.cc"],
+    visibility = ["//planner:__pkg__"],
+    deps = [
+        ":command",
+        ":flags",
+        ":run_service",
+        "//common:rpc",
+        "//planner:service",
+    ],
+)
+
+cc_library(
+    name = "scheduler_main",
+    srcs = ["scheduler_main.cc"],
+    visibility = ["//scheduler:__pkg__"],
+    deps = [
+        ":command",
+        ":flags",
+        ":run_service",
+        ":start_scheduler",
+        "//common:rpc",
+        "//common:status",
+        "//models:checkpoint",
     ],
 )

@@ -99,3 +99,9 @@ cc_library(
         "@deps//:abseil",
     ],
 )
+
+cc_binary(
+    name = "server",
+    visibility = ["//visibility:public"],
+    deps = ["//cli:gateway_main"],
+)

@@ -141,6 +141,7 @@ cc_library(
     name = "step_packer",
     srcs = ["step_packer.cc"],
     hdrs = ["step_packer.h"],
+    visibility = ["//benchmarks/scheduler:__pkg__"],
     deps = [
         ":kernels_proto",
         ":ops",
@@ -278,4 +279,10 @@ cc_test(
         "@deps//:gtest_main",
         "@deps//:highway",
     ],
+)
+
+cc_binary(
+    name = "server",
+    visibility = ["//visibility:public"],
+    deps = ["//cli:kernels_main"],
 )

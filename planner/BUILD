@@ -344,6 +344,7 @@ cc_library(
     srcs = ["test_graph.cc"],
     hdrs = ["test_graph.h"],
     copts = ["-O0"],
+    visibility = ["//tests:__subpackages__"],
     deps = [
         ":planner_proto",
         "//common:ir",
@@ -362,4 +363,10 @@ cc_library(
         "//common:status",
         "@deps//:abseil",
     ],
+)
+
+cc_binary(
+    name = "server",
+    visibility = ["//visibility:public"],
+    deps = ["//cli:planner_main"],
 )

@@ -1,0 +1,153 @@
+#include "cli/flags.h"
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+
+#include "CLI/CLI.hpp"
+#include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
+#include "common/byte_size.h"
+#include "common/ir.h"
+
+namespace tenon::cli {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+
+struct ServiceAddress {
+  const char* name;
+  const char* default_address;
+};
+
+ServiceAddress AddressOf(Service service) {
+  if (service == Service::kScheduler) return {"scheduler", "127.0.0.1:8101"};
+  if (service == Service::kPlanner) return {"planner", "127.0.0.1:8102"};
+  return {"kernels", "127.0.0.1:8103"};
+}
+
+void AddCount(CLI::App& app, const std::string& name,
+              const std::function<void(const int&)>& set,
+              const std::string& help) {
+  app.add_option_function<int>(name, set, help)
+      ->check(CLI::Range(1, INT32_MAX).description(""));
+}
+
+}  // namespace
+
+void AddModelArgument(CLI::App& app, std::string& model) {
+  app.add_option(
+         "MODEL", model,
+         "A checkpoint folder, or a Hugging Face name: org/name[@revision]")
+      ->required();
+}
+
+void AddBackendFlags(CLI::App& app, kernels::BackendOptions& options) {
+  app.add_option("--device", options.device,
+                 "Where to run; only auto falls back to the CPU")
+      ->transform(
+          CLI::IsMember({"auto", "cpu", "cuda", "reference"}, CLI::ignore_case))
+      ->capture_default_str();
+  app.add_option("--threads", options.threads,
+                 "CPU threads (default: one for each core)")
+      ->check(CLI::Range(1, kMaxThreads));
+}
+
+void AddPlanFlags(CLI::App& app, planner::v1::PlanOptions& options) {
+  static const std::map<std::string, ir::DType> kDTypes = {
+      {"auto", ir::DTYPE_UNSPECIFIED}, {"float32", ir::DTYPE_F32},
+      {"fp32", ir::DTYPE_F32},         {"float16", ir::DTYPE_F16},
+      {"fp16", ir::DTYPE_F16},         {"bfloat16", ir::DTYPE_BF16},
+      {"bf16", ir::DTYPE_BF16}};
+  app.add_option_function<std::string>(
+         "--dtype",
+         [&](const std::string& name) {
+           options.set_weight_dtype(kDTypes.at(name));
+         },
+         "The type of the weights; auto keeps the checkpoint's")
+      ->transform(CLI::IsMember(kDTypes, CLI::ignore_case));
+  app.add_option_function<std::string>(
+         "--memory",
+         [&](const std::string& text) {
+           const absl::StatusOr<int64_t> bytes = ParseByteSize(text);
+           if (!bytes.ok())
+             throw CLI::ValidationError("--memory",
+                                        std::string(bytes.status().message()));
+           options.set_memory_bytes(*bytes);
+         },
+         "The memory budget, such as 20GiB (default: a GPU's free memory, or a "
+         "modest share of the host's)")
+      ->type_name("SIZE");
+  AddCount(
+      app, "--max-model-len",
+      [&](int n) { options.set_max_sequence_length(n); },
+      "The longest context in tokens (default: the model's, or what fits)");
+  AddCount(
+      app, "--max-batch-size", [&](int n) { options.set_max_sequences(n); },
+      "An upper bound on the sequences in a step");
+  AddCount(
+      app, "--max-batch-tokens",
+      [&](int n) { options.set_max_batch_tokens(n); },
+      "An upper bound on the tokens in a step");
+}
+
+void AddSchedulerFlags(CLI::App& app, scheduler::SchedulerOptions& options) {
+  AddCount(
+      app, "--target-tpot-ms",
+      [&](int ms) { options.target_tpot = absl::Milliseconds(ms); },
+      "The time per token that running streams should keep (default: 100, or "
+      "more on a slow device)");
+  AddCount(
+      app, "--max-waiting-requests",
+      [&](int n) { options.max_waiting_requests = n; },
+      absl::StrCat("Past this many, requests get 429 (default: ",
+                   options.max_waiting_requests, ")"));
+  app.add_flag_callback(
+      "--no-prefix-cache", [&] { options.prefix_cache = false; },
+      "Never reuse the KV pages of an earlier request");
+  app.add_flag_callback(
+      "--no-tuning", [&] { options.tuning = false; },
+      "Fill every step up to --max-batch-size and --max-batch-tokens");
+}
+
+void AddGatewayFlags(CLI::App& app, gateway::GatewayOptions& options) {
+  app.add_option("--host", options.host, "The address to listen on")
+      ->capture_default_str();
+  app.add_option("--port", options.port, "The HTTP port; 0 picks a free one")
+      ->check(CLI::Range(0, 65535))
+      ->capture_default_str();
+  app.add_option("--served-model-name", options.served_model_name,
+                 "The model's name in the API (default: MODEL)");
+  app.add_flag("--vllm-metric-names", options.vllm_metric_names,
+               "Give /metrics the names that vLLM uses");
+}
+
+void AddGenerateFlags(CLI::App& app, gateway::GenerateTextOptions& options) {
+  app.add_option("--prompt", options.prompt, "The text to continue")
+      ->required();
+  AddCount(
+      app, "--max-tokens", [&](int n) { options.max_tokens = n; },
+      "The most tokens to generate (default: 256)");
+  app.add_option(
+      "--temperature", options.temperature,
+      "0 always takes the likeliest token (default: the checkpoint's)");
+  app.add_option("--seed", options.seed, "Makes sampling repeatable");
+}
+
+void AddListenFlag(CLI::App& app, Service service, std::string& address) {
+  address = AddressOf(service).default_address;
+  app.add_option("--listen", address,
+                 "Where to serve gRPC: host:port or unix:path")
+      ->capture_default_str();
+}
+
+void AddAddressFlag(CLI::App& app, Service service, std::string& address) {
+  const auto [name, default_address] = AddressOf(service);
+  address = default_address;
+  app.add_option(absl::StrCat("--", name), address,
+                 absl::StrCat("The address of //", name, ":server"))
+      ->capture_default_str();
+}
+
+}  // namespace tenon::cli

@@ -1,0 +1,36 @@
+// Groups of flags. `tenon serve` takes them all, and each service binary takes
+// those of its own service. Each binds the flags to a struct that must outlive
+// the parsing.
+
+#ifndef TENON_CLI_FLAGS_H_
+#define TENON_CLI_FLAGS_H_
+
+#include <string>
+
+#include "cli/command.h"
+#include "gateway/gateway.h"
+#include "gateway/generate_text.h"
+#include "kernels/backends.h"
+#include "planner/planner.pb.h"
+#include "scheduler/options.h"
+
+namespace tenon::cli {
+
+void AddModelArgument(CLI::App& app, std::string& model);
+void AddBackendFlags(CLI::App& app, kernels::BackendOptions& options);
+void AddPlanFlags(CLI::App& app, planner::v1::PlanOptions& options);
+void AddSchedulerFlags(CLI::App& app, scheduler::SchedulerOptions& options);
+void AddGatewayFlags(CLI::App& app, gateway::GatewayOptions& options);
+void AddGenerateFlags(CLI::App& app, gateway::GenerateTextOptions& options);
+
+enum class Service { kKernels, kPlanner, kScheduler };
+
+// --listen, for the service's own binary.
+void AddListenFlag(CLI::App& app, Service service, std::string& address);
+
+// --kernels, --planner or --scheduler, for a binary that calls the service.
+void AddAddressFlag(CLI::App& app, Service service, std::string& address);
+
+}  // namespace tenon::cli
+
+#endif  // TENON_CLI_FLAGS_H_

@@ -1,0 +1,43 @@
+// The main of //gateway:server.
+
+#include <memory>
+#include <string>
+
+#include "cli/command.h"
+#include "cli/flags.h"
+#include "cli/run_gateway.h"
+#include "common/rpc.h"
+#include "common/status.h"
+#include "models/checkpoint.h"
+
+namespace tenon::cli {
+namespace {
+
+Action Declare(CLI::App& app) {
+  struct Flags {
+    std::string model;
+    std::string scheduler;
+    gateway::GatewayOptions options;
+  };
+  const auto flags = std::make_shared<Flags>();
+  AddModelArgument(app, flags->model);
+  AddAddressFlag(app, Service::kScheduler, flags->scheduler);
+  AddGatewayFlags(app, flags->options);
+  return [flags]() -> absl::Status {
+    TENON_ASSIGN_OR_RETURN(
+        const std::string folder,
+        models::LocateCheckpoint(flags->model,
+                                 models::CheckpointFiles::kWithoutWeights));
+    return RunGateway(flags->options, flags->model, folder,
+                      ConnectTo(flags->scheduler));
+  };
+}
+
+}  // namespace
+}  // namespace tenon::cli
+
+int main(int argc, char** argv) {
+  return tenon::cli::RunCommand(
+      {"tenon-gateway", "Serves the HTTP API", tenon::cli::Declare}, argc,
+      argv);
+}

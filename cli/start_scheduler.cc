@@ -1,0 +1,29 @@
+#include "cli/start_scheduler.h"
+
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "cli/shutdown.h"
+#include "common/status.h"
+#include "kernels/client.h"
+#include "models/load_graph.h"
+#include "scheduler/service.h"
+#include "scheduler/startup.h"
+
+namespace tenon::cli {
+
+absl::StatusOr<std::unique_ptr<RpcServer>> StartScheduler(
+    const std::string& folder, const SchedulerSetup& setup,
+    const RpcChannel& planner, const RpcChannel& kernels) {
+  TENON_ASSIGN_OR_RETURN(ir::Graph graph, models::LoadGraph(folder));
+  TENON_ASSIGN_OR_RETURN(
+      const ir::StepLimits limits,
+      scheduler::PlanAndLoad(std::move(graph), setup.plan, planner, kernels));
+  return RpcServer::Start(
+      scheduler::MakeService(limits, setup.options,
+                             kernels::OpenStepStream(kernels), Fail),
+      setup.address);
+}
+
+}  // namespace tenon::cli

@@ -1,0 +1,29 @@
+#ifndef TENON_CLI_START_SCHEDULER_H_
+#define TENON_CLI_START_SCHEDULER_H_
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "common/rpc.h"
+#include "planner/planner.pb.h"
+#include "scheduler/options.h"
+
+namespace tenon::cli {
+
+struct SchedulerSetup {
+  planner::v1::PlanOptions plan;
+  scheduler::SchedulerOptions options;
+  // Empty for a scheduler that only this process can reach.
+  std::string address;
+};
+
+// Loads the checkpoint in `folder` through the two other services, and starts a
+// scheduler for it. Losing the kernel service later calls Fail.
+absl::StatusOr<std::unique_ptr<RpcServer>> StartScheduler(
+    const std::string& folder, const SchedulerSetup& setup,
+    const RpcChannel& planner, const RpcChannel& kernels);
+
+}  // namespace tenon::cli
+
+#endif  // TENON_CLI_START_SCHEDULER_H_

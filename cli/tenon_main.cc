@@ -1,0 +1,22 @@
+#include "cli/bench_command.h"
+#include "cli/command.h"
+#include "cli/model_commands.h"
+
+namespace tenon::cli {
+namespace {
+
+constexpr Command kCommands[] = {
+    {"serve", "Serve a model over an OpenAI-compatible API", AddServeCommand},
+    {"generate", "Stream one completion to standard output",
+     AddGenerateCommand},
+    {"bench", "Measure any OpenAI-compatible server", AddBenchCommand},
+};
+
+}  // namespace
+}  // namespace tenon::cli
+
+int main(int argc, char** argv) {
+  return tenon::cli::RunSubcommand(
+      "tenon", "An inference server that plans instead of guessing",
+      tenon::cli::kCommands, argc, argv);
+}

@@ -1,0 +1,72 @@
+# Tests that cross services. Unit tests sit beside their code.
+
+load("//tools:python.bzl", "pytest_test")
+
+package(default_visibility = ["//visibility:private"])
+
+filegroup(
+    name = "servers",
+    srcs = [
+        "//cli:tenon",
+        "//gateway:server",
+        "//kernels:server",
+        "//planner:server",
+        "//scheduler:server",
+        "//tests/support:answers",
+        "//tests/support:checkpoints",
+    ],
+)
+
+pytest_test(
+    name = "architectures_test",
+    size = "medium",
+    data = [":servers"],
+)
+
+pytest_test(
+    name = "parity_test",
+    size = "large",
+    data = [":servers"],
+    # The server takes every core.
+    tags = ["exclusive"],
+)
+
+pytest_test(
+    name = "serving_test",
+    size = "medium",
+    data = [":servers"],
+)
+
+cc_test(
+    name = "kernel_service_test",
+    size = "small",
+    srcs = ["kernel_service_test.cc"],
+    deps = [
+        "//common:float_convert",
+        "//common:index",
+        "//common:status_testing",
+        "//kernels:backends",
+        "//kernels:client",
+        "//kernels:device_description",
+        "//kernels:executor",
+        "//kernels:service",
+        "//planner:plan",
+        "//planner:test_graph",
+        "@deps//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "matmul_plans_test",
+    size = "small",
+    srcs = ["matmul_plans_test.cc"],
+    deps = [
+        "//common:status_testing",
+        "//kernels:backends",
+        "//kernels:op_rig",
+        "//kernels:program_binder",
+        "//planner:matmul_cases",
+        "//planner:matmul_plan_builder",
+        "@deps//:gtest_main",
+    ],
+)

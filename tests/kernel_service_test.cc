@@ -1,0 +1,241 @@
+// The kernel service, running the planner's programs for a client that may be
+// wrong about anything.
+
+#include <cstdint>
+#include <fstream>
+#include <functional>
+#include <memory>
+#include <random>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "common/float_convert.h"
+#include "common/index.h"
+#include "common/status_testing.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "kernels/backends.h"
+#include "kernels/client.h"
+#include "kernels/device_description.h"
+#include "kernels/executor.h"
+#include "kernels/service.h"
+#include "planner/plan.h"
+#include "planner/test_graph.h"
+
+namespace tenon {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
+using kernels::v1::Step;
+
+std::unique_ptr<kernels::Backend> Reference() {
+  return kernels::CreateBackend({.device = "reference"}).value();
+}
+
+// The reference, asking to be driven as a GPU is: from two threads, with
+// padding.
+class QueuedBackend : public kernels::Backend {
+ public:
+  const kernels::DeviceInfo& info() const override { return host_->info(); }
+  absl::StatusOr<kernels::Memory> Allocate(int64_t bytes) override {
+    return host_->Allocate(bytes);
+  }
+  absl::StatusOr<kernels::Memory> AllocateStaging(int64_t bytes) override {
+    return Allocate(bytes);
+  }
+  absl::Status Upload(const void* host, int64_t bytes, void* device) override {
+    return host_->Upload(host, bytes, device);
+  }
+  absl::Status Download(const void* device, int64_t bytes,
+                        void* host) override {
+    return host_->Download(device, bytes, host);
+  }
+  absl::StatusOr<std::unique_ptr<kernels::Fence>> CreateFence() override {
+    return host_->CreateFence();
+  }
+  absl::Status WriteWeightRows(const kernels::WeightMatrix& matrix,
+                               int64_t first_row, int64_t num_rows,
+                               const void* host_rows) override {
+    return host_->WriteWeightRows(matrix, first_row, num_rows, host_rows);
+  }
+  absl::StatusOr<std::unique_ptr<kernels::Kernel>> Prepare(
+      const kernels::Op& op, kernels::Workspace workspace) override {
+    return host_->Prepare(op, workspace);
+  }
+  int32_t PaddedDecodeRows(int32_t rows) const override {
+    return RoundUp(rows, 4);
+  }
+
+ private:
+  std::unique_ptr<kernels::Backend> host_ = Reference();
+};
+
+// Three slots, with 8 tokens in a step and 40 in a sequence.
+ir::Program SmallProgram() {
+  std::mt19937 random(1);
+  std::normal_distribution<float> normal;
+  std::vector<uint16_t> weights(4096);
+  for (uint16_t& weight : weights)
+    StoreFloat(normal(random), &weight, DType::kBF16, 0);
+  const std::string path = testing::TempDir() + "/weights";
+  std::ofstream(path).write(reinterpret_cast<const char*>(weights.data()),
+                            2 * weights.size());
+
+  planner::v1::PlanRequest request = planner::SmallLlama();
+  for (ir::Value& value : *request.mutable_graph()->mutable_values()) {
+    if (!value.has_weight()) continue;
+    value.mutable_weight()->set_path(path);
+    value.mutable_weight()->set_offset(random() % 2048 * 2);
+  }
+  *request.mutable_device() = kernels::DescribeDevice(Reference()->info());
+  request.mutable_options()->set_max_sequences(3);
+  request.mutable_options()->set_max_batch_tokens(8);
+  request.mutable_options()->set_max_sequence_length(40);
+  return planner::Plan(request).value().program();
+}
+
+void AddChunk(Step& step, int slot, int position,
+              const std::vector<int32_t>& tokens) {
+  step.add_slots(slot);
+  step.add_first_positions(position);
+  step.add_token_counts(tokens.size());
+  step.add_samples(true);
+  step.mutable_tokens()->Add(tokens.begin(), tokens.end());
+}
+
+Step FirstStep() {
+  Step step;
+  for (const int slot : {0, 2}) {
+    Step::Start& start = *step.add_starts();
+    start.set_slot(slot);
+    start.mutable_sampling()->set_top_logprobs(slot);
+    step.add_page_slots(slot);
+    step.add_pages(slot);
+    AddChunk(step, slot, 0, {1, slot, 3});
+  }
+  return step;
+}
+
+// Sends ten steps without waiting, and returns what they sampled.
+std::string Generate(std::unique_ptr<kernels::Backend> backend) {
+  const auto server =
+      RpcServer::Start(kernels::MakeService(std::move(backend))).value();
+  const RpcChannel channel = server->InProcessChannel();
+  TENON_EXPECT_OK(kernels::LoadProgram(channel, SmallProgram()));
+  const auto stream = kernels::OpenStepStream(channel);
+  stream->Send(FirstStep());
+  for (int position = 3; position < 12; ++position) {
+    Step step;
+    for (const int slot : {0, 2})
+      AddChunk(step, slot, position, {kLastSampledToken});
+    stream->Send(step);
+  }
+  kernels::v1::StepResult all;
+  for (int i = 0; i < 10; ++i) all.MergeFrom(stream->Receive().value());
+  EXPECT_EQ(all.logprobs_size(), 20);
+  all.clear_duration_ns();
+  return all.SerializeAsString();
+}
+
+TEST(KernelServiceTest, OverlappingAndPaddingStepsChangesNoResult) {
+  EXPECT_EQ(Generate(std::make_unique<QueuedBackend>()), Generate(Reference()));
+}
+
+TEST(KernelServiceTest, ABadStepEndsItsCallAndTheServiceGoesOn) {
+  const auto server =
+      RpcServer::Start(kernels::MakeService(std::make_unique<QueuedBackend>()))
+          .value();
+  const RpcChannel channel = server->InProcessChannel();
+  EXPECT_THAT(kernels::OpenStepStream(channel)->Receive().status(),
+              FailsWith(absl::StatusCode::kFailedPrecondition, "no program"));
+  TENON_ASSERT_OK(kernels::LoadProgram(channel, SmallProgram()));
+
+  const std::pair<std::function<void(Step&)>, std::string> cases[] = {
+      {[](Step& s) { s.set_tokens(0, 10); }, "token 10"},
+      {[](Step& s) { s.set_tokens(0, -2); }, "token -2"},
+      {[](Step& s) { s.add_tokens(0); }, "more tokens"},
+      {[](Step& s) { s.set_slots(0, 3); }, "slot 3"},
+      {[](Step& s) { s.set_slots(0, 2); }, "two chunks"},
+      {[](Step& s) { s.set_pages(0, 1000); }, "page 1000"},
+      {[](Step& s) { s.set_first_positions(0, 14); }, "no page"},
+      {[](Step& s) { s.set_token_counts(0, 7); }, "does not hold"},
+      {[](Step& s) { s.clear_samples(); }, "differ in length"},
+      {[](Step& s) { s.Clear(); }, "1 to 8 tokens"}};
+  for (const auto& [spoil, message] : cases) {
+    const auto stream = kernels::OpenStepStream(channel);
+    Step step = FirstStep();
+    stream->Send(step);
+    spoil(step);
+    stream->Send(step);
+    TENON_EXPECT_OK(stream->Receive().status());
+    EXPECT_THAT(stream->Receive().status(), IsInvalid(message));
+  }
+}
+
+TEST(KernelServiceTest, AWeightOutsideItsFileIsRefusedByName) {
+  ir::Program program = SmallProgram();
+  ir::StoredTensor& stored =
+      *program.mutable_weights(0)->mutable_parts(0)->mutable_stored();
+  stored.set_name("embedding");
+  stored.set_offset(INT64_MAX);
+  EXPECT_THAT(
+      kernels::Executor::Create(program, *Reference()).status(),
+      IsInvalid("tensor 'embedding': it lies outside " + stored.path()));
+}
+
+// Collects a function for each number in the message, which overwrites it.
+void FindNumbers(Message& message,
+                 std::vector<std::function<void(int64_t)>>& setters) {
+  const auto* reflection = message.GetReflection();
+  std::vector<const FieldDescriptor*> fields;
+  reflection->ListFields(message, &fields);
+  for (const FieldDescriptor* field : fields) {
+    if (field->cpp_type() == FieldDescriptor::CPPTYPE_MESSAGE) {
+      if (!field->is_repeated())
+        FindNumbers(*reflection->MutableMessage(&message, field), setters);
+      for (int i = 0;
+           field->is_repeated() && i < reflection->FieldSize(message, field);
+           ++i) {
+        FindNumbers(*reflection->MutableRepeatedMessage(&message, field, i),
+                    setters);
+      }
+    } else if (!field->is_repeated()) {
+      setters.emplace_back([&message, reflection, field](int64_t value) {
+        const FieldDescriptor::CppType type = field->cpp_type();
+        if (type == FieldDescriptor::CPPTYPE_INT32)
+          reflection->SetInt32(&message, field, value);
+        if (type == FieldDescriptor::CPPTYPE_INT64)
+          reflection->SetInt64(&message, field, value);
+        if (type == FieldDescriptor::CPPTYPE_ENUM)
+          reflection->SetEnumValue(&message, field, value);
+      });
+    }
+  }
+}
+
+TEST(KernelServiceTest, ADamagedProgramIsRefusedOrRunsWithinItsMemory) {
+  const ir::Program original = SmallProgram();
+  const auto backend = Reference();
+  const int64_t values[] = {-1, 0,  1,       2,         3,        5,
+                            17, 64, 1 << 12, INT64_MAX, INT64_MIN};
+  std::mt19937 random(1);
+  int refused = 0;
+  int ran = 0;
+  for (int i = 0; i < 600; ++i) {
+    ir::Program program = original;
+    std::vector<std::function<void(int64_t)>> setters;
+    FindNumbers(program, setters);
+    setters[random() % setters.size()](values[random() % std::size(values)]);
+    const auto executor = kernels::Executor::Create(program, *backend);
+    refused += !executor.ok();
+    ran += executor.ok() && (*executor)->Submit(FirstStep()).ok() &&
+           (*executor)->Collect().ok();
+  }
+  EXPECT_GT(refused, 300);
+  EXPECT_GT(ran, 100);
+}
+
+}  // namespace
+}  // namespace tenon

@@ -1,0 +1,25 @@
+# Python modules for the tests and benchmarks that drive a whole server.
+
+package(default_visibility = [
+    "//benchmarks:__subpackages__",
+    "//tests:__pkg__",
+    "//tools/gpu_bundle:__pkg__",
+])
+
+filegroup(
+    name = "checkpoints",
+    srcs = ["checkpoints.py"],
+)
+
+filegroup(
+    name = "server",
+    srcs = ["server.py"],
+)
+
+filegroup(
+    name = "answers",
+    srcs = [
+        "answers.py",
+        ":server",
+    ],
+)

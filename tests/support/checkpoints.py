@@ -1,0 +1,87 @@
+"""Checkpoints with random weights, written by transformers."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoModelForCausalLM, LlamaConfig
+
+_LLAMA3_ROPE = {
+    "rope_type": "llama3",
+    "rope_theta": 500000.0,
+    "factor": 8.0,
+    "low_freq_factor": 1.0,
+    "high_freq_factor": 4.0,
+    "original_max_position_embeddings": 8192,
+}
+
+
+def _llama(
+    layers: int, width: int, mlp: int, heads: int, kv_heads: int, **rest: Any
+) -> dict[str, Any]:
+    return {
+        "num_hidden_layers": layers,
+        "hidden_size": width,
+        "intermediate_size": mlp,
+        "num_attention_heads": heads,
+        "num_key_value_heads": kv_heads,
+        **rest,
+    }
+
+
+_LLAMA3 = {"vocab_size": 128256, "max_position_embeddings": 131072, "rope_parameters": _LLAMA3_ROPE}
+
+# The arguments of LlamaConfig. "135M" is SmolLM2's shape, "1B" Llama 3.2's and
+# "8B" Llama 3.1's. The weights of "tiny" are large enough for attention to be
+# sharp, and its rope scaling sets in early, so that both decide its answers.
+SHAPES: dict[str, dict[str, Any]] = {
+    "tiny": _llama(
+        2,
+        128,
+        200,
+        4,
+        2,
+        head_dim=64,
+        vocab_size=509,
+        max_position_embeddings=512,
+        initializer_range=0.15,
+        rope_parameters={**_LLAMA3_ROPE, "rope_theta": 1e4, "original_max_position_embeddings": 32},
+    ),
+    "135M": _llama(
+        30,
+        576,
+        1536,
+        9,
+        3,
+        vocab_size=49152,
+        max_position_embeddings=8192,
+        tie_word_embeddings=True,
+    ),
+    "1B": _llama(16, 2048, 8192, 32, 8, tie_word_embeddings=True, **_LLAMA3),
+    "8B": _llama(32, 4096, 14336, 32, 8, **_LLAMA3),
+}
+
+
+def write_checkpoint(
+    config: Any,
+    folder: Path,
+    dtype: torch.dtype = torch.bfloat16,
+    device: str = "cpu",
+    **save_options: Any,
+) -> Path:
+    """Saves a seeded random model with no tokenizer. `device` draws the weights."""
+    torch.manual_seed(0)
+    with torch.device(device):
+        model = AutoModelForCausalLM.from_config(config, dtype=dtype)
+    # Biases start at 0 and norm scales at 1, which would hide a mix-up of them.
+    with torch.no_grad():
+        for parameter in model.parameters():
+            if parameter.ndim == 1:
+                parameter += 0.1 * torch.randn_like(parameter)
+    model.save_pretrained(folder, **save_options)
+    return folder
+
+
+def write_llama(shape: str, folder: Path, device: str = "cpu") -> Path:
+    """Saves a bf16 Llama of one of SHAPES."""
+    return write_checkpoint(LlamaConfig(**SHAPES[shape]), folder, device=device)

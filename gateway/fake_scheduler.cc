@@ -10,9 +10,8 @@
 namespace tenon::gateway {
 namespace {
 
-template <typename Predicate>
-void Await(absl::Mutex& mutex, const Predicate& predicate) {
-  CHECK(mutex.AwaitWithTimeout(absl::Condition(&predicate), absl::Seconds(20)))
+void Await(absl::Mutex& mutex, const absl::Condition& condition) {
+  CHECK(mutex.AwaitWithTimeout(condition, absl::Seconds(20)))
       << "The gateway did not do what the test waits for";
 }
 
@@ -47,7 +46,7 @@ scheduler::Connector FakeScheduler::connector() {
 
 void FakeScheduler::Reply(const scheduler::v1::GenerateResponse& response) {
   const absl::MutexLock lock(mutex_);
-  Await(mutex_, [this] { return listener_.has_value(); });
+  Await(mutex_, absl::Condition(this, &FakeScheduler::IsConnected));
   listener_->on_response(response);
 }
 
@@ -59,14 +58,14 @@ void FakeScheduler::Reply(std::string_view response) {
 
 void FakeScheduler::Close(const absl::Status& status) {
   const absl::MutexLock lock(mutex_);
-  Await(mutex_, [this] { return listener_.has_value(); });
+  Await(mutex_, absl::Condition(this, &FakeScheduler::IsConnected));
   listener_->on_closed(status);
   listener_.reset();
 }
 
 scheduler::v1::GenerateRequest FakeScheduler::Receive() {
   const absl::MutexLock lock(mutex_);
-  Await(mutex_, [this] { return !inbox_.empty(); });
+  Await(mutex_, absl::Condition(this, &FakeScheduler::HasMessage));
   scheduler::v1::GenerateRequest message = std::move(inbox_.front());
   inbox_.pop_front();
   return message;
@@ -74,7 +73,7 @@ scheduler::v1::GenerateRequest FakeScheduler::Receive() {
 
 bool FakeScheduler::has_unread_messages() {
   const absl::MutexLock lock(mutex_);
-  return !inbox_.empty();
+  return HasMessage();
 }
 
 }  // namespace tenon::gateway

@@ -31,6 +31,13 @@ class FakeScheduler {
  private:
   class Connection;
 
+  bool IsConnected() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return listener_.has_value();
+  }
+  bool HasMessage() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return !inbox_.empty();
+  }
+
   absl::Mutex mutex_;
   std::optional<scheduler::Connection::Listener> listener_
       ABSL_GUARDED_BY(mutex_);

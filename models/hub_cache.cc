@@ -48,9 +48,9 @@ absl::Status Replace(const fs::path& path,
   TENON_RETURN_IF_ERROR(MakeParents(path));
   const fs::path draft =
       absl::StrCat(path.string(), ".", std::random_device()(), ".tmp");
-  const absl::Status status = create(draft)
-                                  ? Rename(draft, path)
-                                  : absl::ErrnoToStatus(errno, path.string());
+  absl::Status status = create(draft)
+                            ? Rename(draft, path)
+                            : absl::ErrnoToStatus(errno, path.string());
   if (!status.ok()) unlink(draft.c_str());
   return status;
 }

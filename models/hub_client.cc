@@ -180,7 +180,7 @@ absl::Status HubClient::Receive(const RemoteFile& file, int fd) {
 
   int64_t furthest = SizeOf(fd);
   for (int fruitless = 0;;) {
-    const absl::Status status = request_rest();
+    absl::Status status = request_rest();
     if (!absl::IsUnavailable(status)) return status;
     fruitless = SizeOf(fd) > furthest ? 0 : fruitless + 1;
     if (fruitless == kMaxFruitlessAttempts) {

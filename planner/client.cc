@@ -16,7 +16,7 @@ absl::StatusOr<v1::PlanResponse> RequestPlan(const RpcChannel& channel,
   context.set_deadline(std::chrono::system_clock::now() +
                        std::chrono::minutes(1));
   v1::PlanResponse response;
-  const absl::Status status =
+  absl::Status status =
       FromGrpc(v1::Planner::Stub(channel).Plan(&context, request, &response));
   if (absl::IsDeadlineExceeded(status) || absl::IsUnavailable(status)) {
     return WithContext(status, "no answer from the planner");

@@ -5,6 +5,15 @@ package(default_visibility = ["//visibility:public"])
 
 HOME = "%{home}"
 
+# No platform has this value. The one that @platforms offers for the purpose
+# would make Bazel download a rule set.
+constraint_setting(name = "toolkit")
+
+constraint_value(
+    name = "toolkit_installed",
+    constraint_setting = ":toolkit",
+)
+
 cc_library(
     name = "runtime",
     hdrs = glob(
@@ -22,7 +31,7 @@ cc_library(
         "-lcudart_static",
         "-lrt",
     ],
-    target_compatible_with = [] if HOME else ["@platforms//:incompatible"],
+    target_compatible_with = [] if HOME else [":toolkit_installed"],
 )
 
 cc_library(

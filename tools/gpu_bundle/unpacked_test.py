@@ -1,0 +1,53 @@
+"""Unpacks the bundle somewhere else, and uses it there without a GPU."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ARCHIVE = Path(__file__).absolute().parent / "tenon-gpu.tar.gz"
+
+
+@pytest.fixture(scope="module")
+def bundle(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unpacked")
+    subprocess.check_call(["tar", "xzf", ARCHIVE, "-C", folder])
+    return folder / "tenon-gpu"
+
+
+def run_checks(bundle, *arguments):
+    environment = {"PATH": os.defpath, "HOME": str(bundle.parent), "CUDA_VISIBLE_DEVICES": ""}
+    command = [sys.executable, bundle / "check.py", *arguments]
+    return subprocess.run(
+        command, env=environment, cwd=bundle.parent, capture_output=True, text=True
+    )
+
+
+def test_holds_no_nvidia_library(bundle):
+    assert not [
+        path for path in bundle.glob("lib/*") if re.match(r"lib(cublas|cuda|nv)", path.name)
+    ]
+
+
+def test_takes_only_the_c_library_and_cublaslt_from_the_host(bundle):
+    binaries = [*bundle.glob("bin/*"), bundle / "lib/libtenon_cuda.so"]
+    listing = subprocess.check_output(["ldd", *binaries], text=True)
+    places = re.findall(r"^\s+(\S+) => (\S+)", listing, re.MULTILINE)
+    foreign = {name.split(".")[0] for name, path in places if not path.startswith(str(bundle))}
+    glibc = {"libc", "libdl", "libm", "libpthread", "libresolv", "librt", "libutil"}
+    assert foreign - glibc == {"libcublasLt"}
+
+
+def test_parity_passes_on_the_cpu(bundle):
+    result = run_checks(bundle, "parity", "--device=cpu", "--shape=tiny")
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "PASS parity" in result.stdout
+
+
+def test_skipped_conformance_is_a_failure(bundle):
+    result = run_checks(bundle, "conformance")
+    assert result.returncode == 1
+    assert re.search(r"FAIL conformance: ([1-9]\d*) cases, 0 failed, \1 skipped", result.stdout)

@@ -208,6 +208,11 @@ def test_a_peak_search_stops_below_the_rate_that_fails(bench):
     assert "Peak        400 requests/s" in bench.stdout
 
 
+def test_a_burst_within_the_bounds_is_not_taken_for_a_lasting_rate(bench):
+    bench.run(f"--scenario server --qps 1e8 --min-queries 10 {LOOSE}")
+    assert "raise --min-duration" in bench.stdout
+
+
 def test_ctrl_c_keeps_the_results_so_far(bench):
     stalled = threading.Event()
 

@@ -76,6 +76,14 @@ std::string Verdict(const Measurement& m, const Figures& f) {
   if (report.SustainsRate() && !report.early_stopping_met) {
     out += "            Raise --min-queries, or lower --percentile.\n";
   }
+  // A short burst can stay within the bounds at a rate that could not last.
+  if (m.settings.scenario == loadgen::Scenario::kServer &&
+      report.SustainsRate() &&
+      f.PerSecond(f.completed) < 0.75 * report.scheduled_samples_per_second) {
+    out +=
+        "Note        Answers fell well behind arrivals, so the run is too "
+        "short to show that the rate lasts: raise --min-duration.\n";
+  }
   const loadgen::Nanos delay = f.send_delay.Percentile(0.99);
   if (m.settings.scenario == loadgen::Scenario::kServer &&
       delay > kNotableSendDelay) {

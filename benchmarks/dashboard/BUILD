@@ -26,6 +26,7 @@ filegroup(
         "history.py",
         "page.html",
         "page.py",
+        "rivals.py",
         "units.py",
         ":results",
     ],

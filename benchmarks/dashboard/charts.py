@@ -181,6 +181,21 @@ def comparison(
     return Chart(title, "Longer is better.", figure)
 
 
+def shares_of_ceiling(rows: dict[str, dict[str, float]]) -> Chart:
+    """`rows` holds, for each benchmark, its percentage of one limit."""
+    limits = sorted({limit for row in rows.values() for limit in row})
+    colors = dict(zip(limits, (TENON_COLOR, PEER_COLORS[1]), strict=False))
+    figure = comparison("", "% of the ceiling", rows, colors).figure
+    layout = figure["layout"]
+    layout["xaxis"]["range"][1] = max(105, layout["xaxis"]["range"][1])
+    ceiling = {"x0": 100, "x1": 100, "y0": 0, "y1": 1, "yref": "paper", "type": "line"}
+    layout["shapes"] = [ceiling | {"line": {"color": "#64748b", "width": 1, "dash": "dash"}}]
+    layout |= {"barmode": "overlay", "height": 100 + 24 * len(rows)}
+    return Chart(
+        "Beside the ceiling", "Each is held against the limit that it is nearer to.", figure
+    )
+
+
 def history(series: History) -> Chart:
     points = [step.point for step in series.steps]
     factor, unit = units.scale_for(points[-1].value, series.unit)

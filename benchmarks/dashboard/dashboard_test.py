@@ -17,6 +17,7 @@ from benchmarks.dashboard import run_all
 from benchmarks.dashboard.dashboard import write_dashboard
 from benchmarks.dashboard.history import Point, Verdict, build_histories, judge
 from benchmarks.dashboard.results import ResultError, load_results
+from benchmarks.dashboard.rivals import beside_peers, shares_of_ceiling
 
 HOSTILE = [
     "<script>",
@@ -65,6 +66,21 @@ def serving_result(label, speed, failed=0):
     }
 
 
+def rates_result(program, counters_by_name, **context):
+    document = micro_result(1, {name: [1] for name in counters_by_name})
+    document["context"] |= {"executable": f"{program}_benchmark", **context}
+    for entry in document["benchmarks"]:
+        entry |= counters_by_name[entry["name"]]
+    return document
+
+
+KERNELS = {"Row": {"bytes": 15, "flops": 20}, "Block": {"bytes": 1, "flops": 100}}
+ROOFLINE = [
+    rates_result("ceilings", {"Read": {"bytes_per_second": 20}, "Fma": {"flops": 200}}),
+    rates_result("kernels", KERNELS),
+]
+
+
 def save(folder, *documents):
     for i, document in enumerate(documents):
         (folder / f"{i}.json").write_text(json.dumps(document))
@@ -100,6 +116,22 @@ def test_a_regression_stands_and_other_hardware_is_kept_apart(tmp_path):
     box, other = build_histories(results)
     assert (box.last_change.verdict, box.last_change.point.date.day) == (Verdict.REGRESSED, 2)
     assert len(other.steps) == 1
+
+
+def test_kernels_are_held_against_the_nearer_limit_of_their_own_hardware(tmp_path):
+    on_gpu = rates_result("kernels", KERNELS, device="NVIDIA H200")
+    micro = load_results(save(tmp_path, *ROOFLINE, on_gpu)).micro
+    assert shares_of_ceiling(micro[:4], micro) == {
+        "Row": {"of memory bandwidth": 75},
+        "Block": {"of peak arithmetic": 50},
+    }
+    assert shares_of_ceiling(micro[4:], micro) == {}
+
+
+def test_peers_are_matched_by_the_rest_of_their_name(tmp_path):
+    times = {"Sum/tenon/8": [2], "Sum/peer:blas/8": [8], "Sum/tenon/9": [1]}
+    micro = load_results(save(tmp_path, micro_result(1, times))).micro
+    assert beside_peers(micro) == {"Sum/8": {"tenon": 100, "blas": 25}}
 
 
 def test_failed_and_interrupted_runs_stay_out_of_the_history(tmp_path):
@@ -148,11 +180,12 @@ def drawn(tmp_path_factory):
     if not chromium:
         pytest.skip("Chromium is not installed")
     folder = tmp_path_factory.mktemp("page")
-    rivals = {"Sum/tenon/8": [2], "Sum/peer:blas/8": [4], "Sum/ceiling/8": [1]}
+    rivals = {"Sum/tenon/8": [2], "Sum/peer:blas/8": [4]}
     documents = [
         micro_result(1, {name: [10, 10.1] for name in HOSTILE}),
         micro_result(2, {name: [10, 10.1] for name in HOSTILE} | {"<script>": [15.075]} | rivals),
         serving_result("tenon", 300),
+        *ROOFLINE,
         *(serving_result(name, 100) for name in HOSTILE),
     ]
     assert write_dashboard(save(folder, *documents), folder / "page.html") == 0
@@ -179,9 +212,9 @@ def test_every_chart_is_drawn_without_errors_or_network(drawn):
     dom, log = drawn
     # A script error, or a request that the page's security policy blocks, would be logged.
     assert not re.findall(".*CONSOLE.*", log)
-    assert dom.classes.count("js-plotly-plot") == dom.classes.count("chart") == 10
+    assert dom.classes.count("js-plotly-plot") == dom.classes.count("chart") == 11
     assert "300 (75% of the ceiling)" in dom.texts["text"]
-    assert "25 (25% of the ceiling)" in dom.texts["text"]
+    assert "Sum/8" in dom.texts["text"]
     assert "+50%" in dom.texts["text"]
     assert "1 regressed" in dom.texts["span"]
 

@@ -9,11 +9,11 @@ from string import Template
 
 from plotly.offline import get_plotlyjs  # type: ignore[import-not-found]
 
-from benchmarks.dashboard import charts, units
+from benchmarks.dashboard import charts, rivals, units
 from benchmarks.dashboard.history import History, Verdict, build_histories, noise
-from benchmarks.dashboard.results import Results, ServingResult
+from benchmarks.dashboard.results import MicroResult, Results, ServingResult
 
-RATE_NAMES = {"bytes_per_second": "bytes/s", "items_per_second": "items/s"}
+RATE_NAMES = {"bytes_per_second": "bytes/s", "items_per_second": "items/s", "bytes": "bytes/s"}
 
 
 def _cards(items: Iterable[charts.Chart | None], layout: str) -> str:
@@ -99,38 +99,14 @@ def _serving(results: list[ServingResult]) -> str:
     return "".join(blocks)
 
 
-def _split_contender(name: str) -> tuple[str, str] | None:
-    """Splits MatMul/peer:onednn/64 into the case MatMul/64 and the contender onednn."""
-    parts = name.split("/")
-    for i, part in enumerate(parts):
-        if part in ("tenon", "ceiling") or part.startswith("peer:"):
-            return "/".join(parts[:i] + parts[i + 1 :]), part.removeprefix("peer:")
-    return None
-
-
-def _micro_comparison(histories: list[History]) -> charts.Chart | None:
-    cases: dict[str, dict[str, History]] = defaultdict(dict)
-    for history in histories:
-        if split := _split_contender(history.name):
-            cases[split[0]][split[1]] = history
-    rows = {}
-    for case, contenders in cases.items():
-        # A ceiling may do other work than the rest, and so compares only by a rate.
-        rate = next(
-            (r for r in RATE_NAMES if all(r in h.counters for h in contenders.values())), ""
-        )
-        speeds = {
-            label: h.counters[rate] if rate else 1 / max(h.steps[-1].point.value, 1e-12)
-            for label, h in contenders.items()
-        }
-        if len(speeds) > 1 and (fastest := max(speeds.values())) > 0:
-            rows[case] = {label: 100 * speed / fastest for label, speed in speeds.items()}
-    if not rows:
-        return None
-    colors = charts.assign_colors([label for row in rows.values() for label in row])
-    return charts.comparison(
-        "Beside peers and the ceiling", "speed, % of the fastest", rows, colors
-    )
+def _micro_comparisons(results: list[MicroResult], everything: list[MicroResult]) -> str:
+    peers, shares = rivals.beside_peers(results), rivals.shares_of_ceiling(results, everything)
+    colors = charts.assign_colors([label for row in peers.values() for label in row])
+    plots = [
+        charts.comparison("Beside peers", "% of the fastest", peers, colors) if peers else None,
+        charts.shares_of_ceiling(shares) if shares else None,
+    ]
+    return _cards(plots, "wide")
 
 
 def _change(history: History) -> str:
@@ -159,17 +135,20 @@ def _micro_row(history: History) -> list[str]:
     ]
 
 
-def _micro(histories: list[History]) -> str:
-    groups: dict[tuple[str, str], list[History]] = defaultdict(list)
-    for history in histories:
-        groups[history.group, history.hardware].append(history)
+def _micro(histories: list[History], results: list[MicroResult]) -> str:
+    groups: dict[tuple[str, str], list[MicroResult]] = defaultdict(list)
+    for result in results:
+        groups[result.program, result.hardware].append(result)
     headings = ["Benchmark", "Counters", "Median time", "Noise", "Trend"]
-    return "".join(
-        f"<h3>{escape(program)} <small>on {escape(hardware)}</small></h3>"
-        + _table(headings, map(_micro_row, group), "micro")
-        + _cards([_micro_comparison(group)], "wide")
-        for (program, hardware), group in groups.items()
-    )
+    blocks = []
+    for (program, hardware), group in groups.items():
+        rows = [_micro_row(h) for h in histories if (h.group, h.hardware) == (program, hardware)]
+        blocks.append(
+            f"<h3>{escape(program)} <small>on {escape(hardware)}</small></h3>"
+            + _table(headings, rows, "micro")
+            + _micro_comparisons(group, results)
+        )
+    return "".join(blocks)
 
 
 def render(results: Results) -> str:
@@ -181,7 +160,7 @@ def render(results: Results) -> str:
     sections = {
         "Regressions": _cards(map(charts.history, regressed), "small"),
         "Serving": _serving(results.serving),
-        "Microbenchmarks": _micro(micro),
+        "Microbenchmarks": _micro(micro, results.micro),
         "History": _cards(map(charts.history, others), "small"),
         "Left out": "".join(f'<p class="note">{escape(note)}</p>' for note in results.notes),
     }

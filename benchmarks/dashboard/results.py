@@ -156,6 +156,13 @@ def _add_serving(document: Json, path: Path, results: Results) -> None:
     results.serving.append(result)
 
 
+def _hardware(context: Json) -> str:
+    """A GPU's results share neither history nor ceiling with those of its host."""
+    host = str(context.get("hardware") or context.get("host_name", ""))
+    device = str(context.get("device", ""))
+    return f"{device}, {host}" if "NVIDIA" in device else host
+
+
 def _add_micro(document: Json, results: Results) -> None:
     context = document["context"]
     program = Path(context.get("executable", "benchmark")).name.removesuffix("_benchmark")
@@ -181,8 +188,8 @@ def _add_micro(document: Json, results: Results) -> None:
                 date=_date(context["date"]),
                 commit=str(context.get("commit", "")),
                 program=program,
-                name=name,
-                hardware=str(context.get("hardware") or context.get("host_name", "")),
+                name=name.removesuffix("/real_time").removesuffix("/manual_time"),
+                hardware=_hardware(context),
                 seconds=[
                     _number(e["real_time"]) * SECONDS_PER_UNIT[e["time_unit"]] for e in repetitions
                 ],

@@ -30,7 +30,13 @@ cc_toolchain_config(
     ],
     compiler = "gcc",
     cpu = "k8",
-    cxx_builtin_include_directories = [PREFIX],
+    # Not PREFIX itself: Bazel's output tree is under it, and edits to our own
+    # headers would then rebuild nothing.
+    cxx_builtin_include_directories = [
+        PREFIX + "/include",
+        PREFIX + "/lib/gcc",
+        PREFIX + "/x86_64-conda-linux-gnu",
+    ],
     cxx_flags = ["-std=c++20"],
     dbg_compile_flags = [
         "-g",

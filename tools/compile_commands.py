@@ -41,9 +41,8 @@ def main() -> None:
     (ROOT / "compile_commands.json").write_text(json.dumps(list(commands.values()), indent=1))
 
     # The commands name the CUDA headers by their place in Bazel's own tree.
-    external = ROOT / "external"
-    external.unlink(missing_ok=True)
-    external.symlink_to(Path(output_of("./bazelw", "info", "output_base")) / "external")
+    output_base = output_of("./bazelw", "info", "output_base")
+    subprocess.run(["ln", "-sfn", f"{output_base}/external", ROOT / "external"], check=True)
 
 
 if __name__ == "__main__":

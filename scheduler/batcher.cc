@@ -12,6 +12,20 @@
 #include "common/step_buffers.h"
 
 namespace tenon::scheduler {
+namespace {
+
+constexpr int kUsualAdmissions = 16;
+
+void Reserve(Batch& batch, int chunks) {
+  batch.sampling.reserve(chunks);
+  batch.step.mutable_slots()->Reserve(chunks);
+  batch.step.mutable_first_positions()->Reserve(chunks);
+  batch.step.mutable_token_counts()->Reserve(chunks);
+  batch.step.mutable_samples()->Reserve(chunks);
+  batch.step.mutable_tokens()->Reserve(chunks);
+}
+
+}  // namespace
 
 Batcher::Batcher(const ir::StepLimits& limits, const StepBudget& budget,
                  bool prefix_cache)
@@ -47,7 +61,7 @@ void Batcher::Remove(Sequence& sequence) {
 
 Batch Batcher::Next() {
   Batch batch;
-  batch.sampling.reserve(running_.size());
+  Reserve(batch, running_.size() + kUsualAdmissions);
   const int64_t earlier_preemptions = preemptions_;
   // At most one: nobody is admitted while a prompt is unfinished.
   Sequence* prefilling = nullptr;
@@ -118,14 +132,7 @@ bool Batcher::AdmitNext(Batch& batch, std::optional<PageForecast>& forecast) {
   const int32_t own_pages = pages - sequence.borrowed_pages;
   if (own_pages > pool_.available()) return false;
 
-  if (!forecast.has_value()) {
-    forecast.emplace();
-    for (const Sequence* running : running_) {
-      const int32_t held = running->pages.pages.size();
-      forecast->Add(held - running->borrowed_pages,
-                    ExpectedGrowth(*running, held));
-    }
-  }
+  if (!forecast.has_value()) forecast = ForecastRunning();
   forecast->Add(own_pages, ExpectedGrowth(sequence, pages));
   if (!running_.empty() &&
       own_pages + forecast->PeakGrowth() > pool_.available())
@@ -154,6 +161,16 @@ bool Batcher::AdmitNext(Batch& batch, std::optional<PageForecast>& forecast) {
     batch.step.add_pages(page);
   }
   return Prefill(sequence, batch);
+}
+
+PageForecast Batcher::ForecastRunning() const {
+  PageForecast forecast;
+  for (const Sequence* sequence : running_) {
+    const int32_t held = sequence->pages.pages.size();
+    forecast.Add(held - sequence->borrowed_pages,
+                 ExpectedGrowth(*sequence, held));
+  }
+  return forecast;
 }
 
 bool Batcher::Prefill(Sequence& sequence, Batch& batch) {
@@ -185,7 +202,9 @@ void Batcher::AddChunk(Sequence& sequence, int32_t num_tokens, Batch& batch) {
     ++sequence.pending;
     batch.sampling.push_back(&sequence);
   }
-  if (sequence.scheduled >= (sequence.pages.num_published + 1) * page_size_)
+  const int32_t known =
+      std::min<int32_t>(sequence.scheduled, sequence.tokens.size());
+  if (known >= (sequence.pages.num_published + 1) * page_size_)
     Publish(sequence);
 }
 
@@ -197,17 +216,17 @@ void Batcher::Publish(Sequence& sequence) {
       sequence.cache_salt);
 }
 
-int32_t Batcher::PagesFor(int64_t tokens) const {
+int32_t Batcher::PagesFor(int32_t tokens) const {
   return CeilDiv(tokens, page_size_);
 }
 
 // The pages beyond `held` that it is likely to need. One that has passed the
 // usual length is not assumed to end at once.
 int32_t Batcher::ExpectedGrowth(const Sequence& sequence, int32_t held) const {
-  int64_t remaining = sequence.max_tokens - sequence.generated();
-  if (const std::optional<double> usual = budget_.ObservedOutputLength()) {
-    const double likely = std::max(*usual - sequence.generated(), *usual / 2);
-    remaining = std::min(remaining, static_cast<int64_t>(likely) + 1);
+  int32_t remaining = sequence.max_tokens - sequence.generated();
+  if (const std::optional<int32_t> usual = budget_.usual_output()) {
+    remaining = std::min(
+        remaining, std::max(*usual - sequence.generated(), CeilDiv(*usual, 2)));
   }
   // The last token is sampled, but never stored.
   return std::max(0, PagesFor(sequence.tokens.size() + remaining - 1) - held);

@@ -62,11 +62,12 @@ class Batcher {
   void PreemptLast();
   void Vacate(Sequence& sequence);
   bool AdmitNext(Batch& batch, std::optional<PageForecast>& forecast);
+  PageForecast ForecastRunning() const;
   // Returns whether all that is left of its prompt went into the batch.
   bool Prefill(Sequence& sequence, Batch& batch);
   void AddChunk(Sequence& sequence, int32_t num_tokens, Batch& batch);
   void Publish(Sequence& sequence);
-  int32_t PagesFor(int64_t tokens) const;
+  int32_t PagesFor(int32_t tokens) const;
   int32_t ExpectedGrowth(const Sequence& sequence, int32_t held) const;
 
   const int32_t page_size_;

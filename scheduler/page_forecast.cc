@@ -5,13 +5,6 @@
 
 namespace tenon::scheduler {
 
-void PageForecast::Add(int32_t held, int32_t growth) {
-  if (growth >= std::ssize(cohorts_)) cohorts_.resize(growth + 1);
-  ++cohorts_[growth].sequences;
-  cohorts_[growth].held += held;
-  ++sequences_;
-}
-
 int64_t PageForecast::PeakGrowth() const {
   int64_t peak = 0;
   int64_t growing = sequences_;

@@ -13,7 +13,12 @@ class PageForecast {
  public:
   // A sequence that will take `growth` more pages, and then return those and
   // the `held` pages that it has now.
-  void Add(int32_t held, int32_t growth);
+  void Add(int32_t held, int32_t growth) {
+    if (growth >= std::ssize(cohorts_)) cohorts_.resize(growth + 1);
+    ++cohorts_[growth].sequences;
+    cohorts_[growth].held += held;
+    ++sequences_;
+  }
 
   int64_t PeakGrowth() const;
 

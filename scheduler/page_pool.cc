@@ -14,36 +14,36 @@
 
 namespace tenon::scheduler {
 
-PagePool::PagePool(int32_t num_pages, int32_t page_size, size_t hash_mask)
+PagePool::PagePool(int32_t num_pages, int32_t page_size, uint32_t hash_mask)
     : page_size_(page_size),
+      hash_mask_(hash_mask),
       available_(num_pages),
       pages_(num_pages + size_t{1}),
       ring_(num_pages),
       page_tokens_(int64_t{num_pages} * page_size),
+      page_salts_(num_pages),
       empty_(num_pages),
-      cached_(0, Hash{this, hash_mask}, Equal{this}) {
+      cached_(0, Hash{this}, Equal{this}) {
   std::iota(empty_.rbegin(), empty_.rend(), 0);
   pages_[ring_].older = pages_[ring_].newer = ring_;
   // Growing would rehash every page in the middle of a step.
   cached_.reserve(num_pages);
 }
 
-size_t PagePool::Hash::operator()(const Key& key) const {
-  return absl::HashOf(key.parent_id, key.tokens, key.salt) & mask;
-}
-
 PagePool::Key PagePool::KeyOf(int32_t page) const {
-  return {pages_[page].parent_id,
+  return {pages_[page].hash, pages_[page].parent_id,
           absl::MakeConstSpan(page_tokens_)
               .subspan(int64_t{page} * page_size_, page_size_),
-          pages_[page].salt};
+          page_salts_[page]};
 }
 
 PagePool::Key PagePool::KeyAt(int32_t index, uint64_t parent_id,
                               absl::Span<const int32_t> tokens,
                               std::string_view salt) const {
-  return {parent_id, tokens.subspan(index * page_size_, page_size_),
-          index == 0 ? salt : ""};
+  tokens = tokens.subspan(index * page_size_, page_size_);
+  if (index > 0) salt = "";
+  const uint32_t hash = absl::HashOf(parent_id, tokens, salt);
+  return {hash & hash_mask_, parent_id, tokens, salt};
 }
 
 std::vector<int32_t> PagePool::FindPrefix(absl::Span<const int32_t> tokens,
@@ -98,7 +98,8 @@ void PagePool::Publish(PageList& list, absl::Span<const int32_t> tokens,
       const int32_t page = list.pages[list.num_published];
       pages_[page].prefix_id = ++last_prefix_id_;
       pages_[page].parent_id = key.parent_id;
-      pages_[page].salt = key.salt;
+      pages_[page].hash = key.hash;
+      page_salts_[page] = key.salt;
       std::ranges::copy(key.tokens, &page_tokens_[int64_t{page} * page_size_]);
       insert(page);
     });
@@ -132,6 +133,10 @@ int32_t PagePool::EvictOldest() {
   const int32_t page = pages_[ring_].newer;
   Unlink(page);
   cached_.erase(page);
+  // The next to go has not been touched for as long as any.
+  const int32_t next = pages_[ring_].newer;
+  cached_.prefetch(next);
+  __builtin_prefetch(&pages_[pages_[next].newer]);
   pages_[page].prefix_id = 0;
   return page;
 }

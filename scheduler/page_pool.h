@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/hash/hash.h"
 #include "absl/types/span.h"
 
 namespace tenon::scheduler {
@@ -31,7 +32,8 @@ struct PageList {
 class PagePool {
  public:
   // `hash_mask` lets a test force collisions.
-  PagePool(int32_t num_pages, int32_t page_size, size_t hash_mask = SIZE_MAX);
+  PagePool(int32_t num_pages, int32_t page_size,
+           uint32_t hash_mask = UINT32_MAX);
   PagePool(const PagePool&) = delete;
   PagePool& operator=(const PagePool&) = delete;
 
@@ -61,6 +63,7 @@ class PagePool {
 
  private:
   struct Key {
+    uint32_t hash;
     uint64_t parent_id;
     absl::Span<const int32_t> tokens;
     // Of a sequence's first page; the later ones inherit it with the parent.
@@ -77,16 +80,18 @@ class PagePool {
     // 0 unless the page is cached.
     uint64_t prefix_id = 0;
     uint64_t parent_id = 0;
-    std::string salt;
+    // Of its Key, so that evicting it need not read its tokens.
+    uint32_t hash = 0;
   };
 
   // These let the set hold page numbers and be searched with a Key.
   struct Hash {
     using is_transparent = void;
-    size_t operator()(const Key& key) const;
-    size_t operator()(int32_t page) const { return (*this)(pool->KeyOf(page)); }
+    size_t operator()(const Key& key) const { return absl::HashOf(key.hash); }
+    size_t operator()(int32_t page) const {
+      return absl::HashOf(pool->pages_[page].hash);
+    }
     const PagePool* pool;
-    size_t mask;
   };
   struct Equal {
     using is_transparent = void;
@@ -104,11 +109,13 @@ class PagePool {
   int32_t EvictOldest();
 
   int32_t page_size_;
+  uint32_t hash_mask_;
   int32_t available_;
   // The last entry is no page: it closes the list into a ring.
   std::vector<Page> pages_;
   int32_t ring_;
   std::vector<int32_t> page_tokens_;
+  std::vector<std::string> page_salts_;
   // A stack, so that a host reuses memory that it has already touched.
   std::vector<int32_t> empty_;
   absl::flat_hash_set<int32_t, Hash, Equal> cached_;

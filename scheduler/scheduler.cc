@@ -14,6 +14,8 @@
 namespace tenon::scheduler {
 namespace {
 
+constexpr int kPrefetchDistance = 8;
+
 std::unique_ptr<Sequence> MakeSequence(const RequestKey& key,
                                        const v1::Request& request) {
   auto sequence = std::make_unique<Sequence>();
@@ -137,6 +139,11 @@ absl::Status Scheduler::OnResult(kernels::v1::StepResult result) {
   const Flight& flight = flights_.front();
   auto next_logprobs = result.mutable_logprobs()->begin();
   for (int i = 0; i < result.tokens_size(); ++i) {
+    // Each token goes to a cache line of its own, last touched a step ago.
+    if (i + kPrefetchDistance < result.tokens_size()) {
+      __builtin_prefetch(
+          &flight.sampling[i + kPrefetchDistance]->tokens.back() + 1);
+    }
     Sequence& sequence = *flight.sampling[i];
     const int32_t token = result.tokens(i);
     std::unique_ptr<ir::TokenLogprobs> logprobs;

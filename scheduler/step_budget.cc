@@ -40,19 +40,15 @@ StepBudget::StepBudget(const ir::StepLimits& limits,
       observed_(requested_) {}
 
 void StepBudget::OnArrival(int32_t prompt_tokens, int32_t max_tokens) {
-  if (ObservedOutputLength().has_value()) return;
+  if (usual_output_.has_value()) return;
   requested_.Record(prompt_tokens, max_tokens);
   limits_ = requested_.Apply(configured_, cache_);
 }
 
 void StepBudget::OnEnd(int32_t prompt_tokens, int32_t generated_tokens) {
   observed_.Record(prompt_tokens, generated_tokens);
+  usual_output_ = std::ceil(observed_.average_output());
   limits_ = observed_.Apply(configured_, cache_);
-}
-
-std::optional<double> StepBudget::ObservedOutputLength() const {
-  if (observed_.average_output() == 0) return std::nullopt;
-  return observed_.average_output();
 }
 
 void StepBudget::OnStepMeasured(const StepWork& work, absl::Duration duration) {

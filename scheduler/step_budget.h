@@ -26,8 +26,9 @@ class StepBudget {
   // Never above the program's limits.
   const BatchLimits& limits() const { return limits_; }
 
-  // The mean output of recent requests; nothing until one has ended.
-  std::optional<double> ObservedOutputLength() const;
+  // The mean output of recent requests, rounded up; nothing until one has
+  // ended.
+  std::optional<int32_t> usual_output() const { return usual_output_; }
 
   // How many of `wanted` prompt tokens, from `first_position` on, can join a
   // step that already holds `work`. All of the token budget, if no stream is
@@ -44,6 +45,7 @@ class StepBudget {
   BatchLimits limits_;
   BatchTuner requested_;
   BatchTuner observed_;
+  std::optional<int32_t> usual_output_;
   StepCostModel cost_;
   // Measured over predicted time, of recent steps near the limit.
   double mean_ratio_ = 1;

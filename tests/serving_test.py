@@ -16,7 +16,8 @@ from tests.support.checkpoints import write_llama
 from tests.support.server import TENON, serve, serve_apart
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-CHAT = "<|im_start|>user\nAnswer in one short sentence: what is the capital of France?<|im_end|>\n<|im_start|>assistant\n"
+QUESTION = "Answer in one short sentence: what is the capital of France?"
+CHAT = f"<|im_start|>user\n{QUESTION}<|im_end|>\n<|im_start|>assistant\n"
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,34 @@
+package(default_visibility = ["//visibility:private"])
+
+cc_binary(
+    name = "kernels_benchmark",
+    srcs = ["kernels_benchmark.cc"],
+    visibility = ["//tools/gpu_bundle:__pkg__"],
+    deps = [
+        "//common:byte_size",
+        "//common:index",
+        "//kernels:backends",
+        "//kernels:op_rig",
+        "@deps//:benchmark",
+    ],
+)
+
+# Highway includes the source again for each instruction set.
+cc_library(
+    name = "ceilings_source",
+    textual_hdrs = ["ceilings_benchmark.cc"],
+)
+
+cc_binary(
+    name = "ceilings_benchmark",
+    srcs = ["ceilings_benchmark.cc"],
+    visibility = ["//benchmarks/peers:__pkg__"],
+    deps = [
+        ":ceilings_source",
+        "//common:byte_size",
+        "//kernels/cpu:thread_pool",
+        "//kernels/host:resources",
+        "@deps//:benchmark_main",
+        "@deps//:highway",
+    ],
+)

@@ -1,0 +1,122 @@
+// What the host can do at best, on the threads that the CPU back end would use:
+// reading memory, and fused multiply-adds.
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+
+#include "benchmark/benchmark.h"
+#include "common/byte_size.h"
+#include "hwy/cache_control.h"
+#include "kernels/cpu/thread_pool.h"
+#include "kernels/host/resources.h"
+
+// clang-format off
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "benchmarks/kernels/ceilings_benchmark.cc"
+#include "hwy/foreach_target.h"  // IWYU pragma: keep
+#include "hwy/highway.h"
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace tenon::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+constexpr hn::ScalableTag<float> kFloats;
+
+// Reads `streams` equal parts side by side, a cache line at a time.
+float Read(const float* data, int64_t count, int streams) {
+  constexpr int kLine = 16;
+  constexpr int kAhead = 256;
+  auto seen = hn::Zero(kFloats);
+  const int64_t part = count / streams;
+  for (int64_t i = 0; i < part; i += kLine) {
+    for (const float* line = data + i; line < data + count; line += part) {
+      hwy::Prefetch(line + kAhead);
+      auto bits = hn::Load(kFloats, line);
+      for (int j = hn::Lanes(kFloats); j < kLine; j += hn::Lanes(kFloats)) {
+        bits = hn::Or(bits, hn::Load(kFloats, line + j));
+      }
+      seen = hn::Or(seen, bits);
+    }
+  }
+  return hn::ReduceSum(kFloats, seen);
+}
+
+// Returns the floating-point operations that it did.
+int64_t MultiplyAndAdd(int64_t rounds) {
+  constexpr int kChains = 12;
+  hn::Vec<decltype(kFloats)> sums[kChains];
+  for (int i = 0; i < kChains; ++i) sums[i] = hn::Iota(kFloats, i);
+  const auto factor = hn::Set(kFloats, 0.999f);
+  for (int64_t round = 0; round < rounds; ++round) {
+#pragma GCC unroll 12
+    for (auto& sum : sums) sum = hn::MulAdd(sum, factor, factor);
+  }
+  for (const auto& sum : sums) {
+    float total = hn::ReduceSum(kFloats, sum);
+    benchmark::DoNotOptimize(total);
+  }
+  return 2 * rounds * kChains * hn::Lanes(kFloats);
+}
+
+}  // namespace
+}  // namespace tenon::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tenon {
+namespace {
+
+HWY_EXPORT(Read);
+HWY_EXPORT(MultiplyAndAdd);
+
+// Processors differ in how many streams keep their memory system busiest; the
+// best of these is the ceiling.
+void ReadMemory(benchmark::State& state) {
+  constexpr int64_t kTaskFloats = 2 * kMiB / sizeof(float);
+  constexpr int kTasks = 512;
+  constexpr int64_t kBytes = kTasks * kTaskFloats * sizeof(float);
+  const std::unique_ptr<float, decltype(&std::free)> data(
+      static_cast<float*>(std::aligned_alloc(2 * kMiB, kBytes)), std::free);
+  madvise(data.get(), kBytes, MADV_HUGEPAGE);
+  std::fill_n(data.get(), kTasks * kTaskFloats, 1.5f);
+
+  kernels::cpu::ThreadPool pool(kernels::AvailableCores());
+  for (auto _ : state) {
+    pool.Run(kTasks, [&](int task, int /*thread*/) {
+      float seen = HWY_DYNAMIC_DISPATCH(Read)(data.get() + task * kTaskFloats,
+                                              kTaskFloats, state.range(0));
+      benchmark::DoNotOptimize(seen);
+    });
+  }
+  state.SetBytesProcessed(state.iterations() * kBytes);
+}
+BENCHMARK(ReadMemory)
+    ->ArgName("streams")
+    ->RangeMultiplier(2)
+    ->Range(1, 8)
+    ->UseRealTime();
+
+void FusedMultiplyAdd(benchmark::State& state) {
+  constexpr int64_t kRounds = 1 << 16;
+  kernels::cpu::ThreadPool pool(kernels::AvailableCores());
+  const int tasks = 64 * pool.num_threads();
+  for (auto _ : state) {
+    pool.Run(tasks, [](int /*task*/, int /*thread*/) {
+      HWY_DYNAMIC_DISPATCH(MultiplyAndAdd)(kRounds);
+    });
+  }
+  state.counters["flops"] =
+      benchmark::Counter(tasks * HWY_DYNAMIC_DISPATCH(MultiplyAndAdd)(kRounds),
+                         benchmark::Counter::kIsIterationInvariantRate);
+}
+BENCHMARK(FusedMultiplyAdd)->UseRealTime();
+
+}  // namespace
+}  // namespace tenon
+#endif  // HWY_ONCE

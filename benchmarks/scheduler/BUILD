@@ -1,0 +1,84 @@
+package(default_visibility = ["//visibility:private"])
+
+cc_library(
+    name = "null_device",
+    hdrs = ["null_device.h"],
+    deps = [
+        "//common:ir",
+        "//kernels:kernels_proto",
+        "@deps//:abseil",
+    ],
+)
+
+cc_binary(
+    name = "scheduler_benchmark",
+    srcs = ["scheduler_benchmark.cc"],
+    deps = [
+        ":null_device",
+        "//common:rpc",
+        "//common:shape",
+        "//kernels:backends",
+        "//kernels:client",
+        "//kernels:service",
+        "//kernels:step_packer",
+        "//scheduler",
+        "@deps//:abseil",
+        "@deps//:benchmark_main",
+    ],
+)
+
+cc_binary(
+    name = "streaming_benchmark",
+    srcs = ["streaming_benchmark.cc"],
+    deps = [
+        ":null_device",
+        "//common:rpc",
+        "//gateway",
+        "//kernels:client",
+        "//scheduler:client",
+        "//scheduler:service",
+        "@deps//:abseil",
+        "@deps//:benchmark",
+    ],
+)
+
+cc_library(
+    name = "simulation",
+    srcs = ["simulation.cc"],
+    hdrs = ["simulation.h"],
+    deps = [
+        ":null_device",
+        "//benchmarks/bench:trace",
+        "//common:ir",
+        "//kernels:kernels_proto",
+        "//scheduler",
+        "//scheduler:options",
+        "@deps//:abseil",
+    ],
+)
+
+cc_test(
+    name = "simulation_test",
+    size = "small",
+    srcs = ["simulation_test.cc"],
+    deps = [
+        ":null_device",
+        ":simulation",
+        "@deps//:gtest_main",
+    ],
+)
+
+cc_binary(
+    name = "simulate",
+    srcs = ["simulate_main.cc"],
+    copts = ["-O0"],
+    deps = [
+        ":null_device",
+        ":simulation",
+        "//benchmarks/bench:trace",
+        "//cli:command",
+        "//common:status",
+        "//tools:cli11",
+        "@deps//:abseil",
+    ],
+)

@@ -284,7 +284,7 @@ absl::StatusOr<std::unique_ptr<HttpClient>> HttpClient::Create(
   if (epoll < 0) return absl::ErrnoToStatus(errno, "epoll_create1");
   const int wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
   if (wake < 0) {
-    const absl::Status status = absl::ErrnoToStatus(errno, "eventfd");
+    absl::Status status = absl::ErrnoToStatus(errno, "eventfd");
     close(epoll);
     return status;
   }

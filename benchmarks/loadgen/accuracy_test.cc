@@ -29,7 +29,8 @@ void ExpectOneSetAtATime(const FakeSystem& system) {
     const std::vector<SampleIndex>& loaded = call->indices;
     const std::set<SampleIndex> resident(loaded.begin(), loaded.end());
     EXPECT_LE(resident.size(), system.resident_count);
-    while (++call != system.calls.end() && call->kind == Kind::kIssue) {
+    for (++call; call != system.calls.end() && call->kind == Kind::kIssue;
+         ++call) {
       for (const SampleIndex index : call->indices) {
         ASSERT_TRUE(resident.contains(index));
       }

@@ -34,6 +34,7 @@ Settings Counted(Scenario scenario, int64_t count) {
 
 std::vector<Nanos> Arrivals(const TestResult& result, size_t count) {
   std::vector<Nanos> times;
+  times.reserve(count);
   for (size_t i = 0; i < count; ++i) {
     times.push_back(result.Reported()->run.samples.at(i).scheduled);
   }

@@ -28,7 +28,8 @@ std::vector<Nanos> QueryLatencies(const Run& run) {
     do {
       slowest = std::max(slowest, sample->Latency());
       completed = completed && sample->outcome == Outcome::kCompleted;
-    } while (++sample != run.samples.end() && !sample->starts_query);
+      ++sample;
+    } while (sample != run.samples.end() && !sample->starts_query);
     if (completed) latencies.push_back(slowest);
   }
   return latencies;

@@ -178,6 +178,7 @@ TEST(ReportTest, APeakSearchReportsTheHighestRateWithinTheBound) {
   settings.target_latency = absl::Nanoseconds(3'003'003);
   const TestResult result = system.Test(settings);
   std::vector<double> rates;
+  rates.reserve(result.performance.size());
   for (const EvaluatedRun& trial : result.performance) {
     rates.push_back(trial.run.plan.target_qps);
   }

@@ -1,5 +1,6 @@
 // Runs the one table of cases on every back end, against the reference. The
-// reference itself answers to transformers, in //tests:parity_test.
+// reference's own row shows only that it fills its outputs and writes nowhere
+// else; its values answer to transformers, in //tests:architectures_test.
 
 #include <cmath>
 #include <cstdint>

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import openai
@@ -125,8 +126,10 @@ def test_a_client_that_leaves_frees_its_pages(server):
     stream = server.stream(prompt="1, 2,", max_tokens=8000, ignore_eos=True)
     next(stream)
     assert server.metric("tenon_kv_cache_usage_ratio") > 0
+    generated = server.metric("tenon_generated_tokens_total")
     stream.close()
     wait_until(lambda: server.metric("tenon_kv_cache_usage_ratio") == 0)
+    assert server.metric("tenon_generated_tokens_total") - generated < 1000
 
 
 def test_a_full_queue_gives_429_and_a_deadline_504():
@@ -135,10 +138,14 @@ def test_a_full_queue_gives_429_and_a_deadline_504():
         next(running)
         with pytest.raises(RuntimeError, match="HTTP 504"):
             small.complete(prompt="x", timeout=0.05)
-        with pytest.raises(RuntimeError, match="HTTP 429"):
-            small.complete(prompt="x", n=2)
-        assert "choices" in next(running)
-        running.close()
+        with ThreadPoolExecutor() as pool:
+            queued = pool.submit(small.complete, prompt="x")
+            wait_until(lambda: small.metric("tenon_sequences_waiting") == 1)
+            with pytest.raises(RuntimeError, match="HTTP 429"):
+                small.complete(prompt="x")
+            running.close()
+            assert queued.result()["choices"]
+        assert len(small.complete(prompt="x", n=2, max_tokens=1)["choices"]) == 2
 
 
 def test_generate_prints_only_the_answer(expected):
@@ -168,12 +175,28 @@ def test_a_nan_weight_fails_only_the_requests_that_meet_it(tiny, tmp_path):
     model = AutoModelForCausalLM.from_pretrained(tiny)
     model.model.embed_tokens.weight.data[7] = torch.nan
     model.save_pretrained(tmp_path)
-    with serve(tmp_path, "--device=cpu", "--no-prefix-cache") as damaged:
+    with serve(tmp_path, "--device=cpu") as damaged:
         before = ask(damaged, [1, 2, 3], max_tokens=4)
         with pytest.raises(RuntimeError, match=r"HTTP 500.*not finite"):
             damaged.complete(prompt=[7] * 40)
         # It gets the pages that the failed request left full of NaN.
         assert ask(damaged, [1, 2, 3], max_tokens=4) == before
+
+        with pytest.raises(RuntimeError, match="not finite"):
+            damaged.complete(prompt=[3] * 16 + [7, 1])
+        assert ask(damaged, [3] * 16 + [2], max_tokens=1).cached_tokens == 0
+
+
+@pytest.mark.parametrize("projection", ["q_proj", "k_proj"])
+def test_a_nan_in_attention_is_an_error_and_not_an_answer(tiny, tmp_path, projection):
+    model = AutoModelForCausalLM.from_pretrained(tiny)
+    getattr(model.model.layers[0].self_attn, projection).weight.data[0, 0] = torch.nan
+    model.save_pretrained(tmp_path)
+    with (
+        serve(tmp_path, "--device=cpu") as damaged,
+        pytest.raises(RuntimeError, match="not finite"),
+    ):
+        damaged.complete(prompt=[1, 2, 3])
 
 
 def truncate_weights(folder):

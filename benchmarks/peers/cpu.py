@@ -117,7 +117,7 @@ def describe_memory(server: Server) -> str:
     status = Path(f"/proc/{process.popen.pid}/status").read_text()
     peak = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
     plan = next(line for line in process.log if line.startswith("Memory:"))
-    return f"Peak resident memory {peak:.0f} MiB. The plan's {plan.strip().lower()}"
+    return f"Peak resident memory: {peak:.0f} MiB\nPlanned:{plan.removeprefix('Memory:')}"
 
 
 def summarize(values: list[float]) -> str:

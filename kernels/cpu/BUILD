@@ -76,3 +76,14 @@ cc_library(
         "@deps//:abseil",
     ],
 )
+
+cc_test(
+    name = "invariance_test",
+    size = "small",
+    srcs = ["invariance_test.cc"],
+    deps = [
+        ":cpu_backend",
+        "//kernels:op_rig",
+        "@deps//:gtest_main",
+    ],
+)

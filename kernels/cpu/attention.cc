@@ -1,9 +1,9 @@
 // Paged causal attention with a running softmax.
 //
 // A task takes the queries that share one KV head, so it reads that head once.
-// It walks the context in spans that start at fixed positions, and a masked key
-// adds exactly zero, so a query's bits do not depend on which others came with
-// it or on where its prompt was cut.
+// It walks the context in spans that start at fixed positions, so a query's
+// bits do not depend on which others came with it or on where its prompt was
+// cut.
 
 #include <algorithm>
 #include <cmath>
@@ -32,16 +32,14 @@ constexpr int kWidestTile = 4 * kLanes;
 static_assert(kPageSize % kLanes == 0 && kSpan % kWidestTile == 0);
 static_assert(kWidestTile <= kMinHeadSize * kPageSize);
 
-constexpr int AttentionVectors(int rows) {
-  return std::min(TileVectors(rows), 4);
-}
-
 // Up to kMaxTileRows queries against the first `visible` keys of one span.
 struct SpanWork {
   const HeadPages& pages;
   int head_size;
   int first_position;
   int visible;
+  // The last position that the task will read.
+  int last_position;
   // Rows of `stride` floats.
   const float* queries;
   float* sums;
@@ -50,19 +48,25 @@ struct SpanWork {
   float* scores;
 };
 
-template <int kRows>
+// The first tile over a span finds it in memory. With kFetch it asks for these
+// keys' values and for the next keys, since pages are too short and scattered
+// for the processor to guess.
+template <int kRows, bool kFetch>
 HWY_NOINLINE void ScoreKeys(const SpanWork& work) {
-  constexpr int kVectors = AttentionVectors(kRows);
+  constexpr int kVectors = TileVectors(kRows);
   const int last_vector = (work.visible - 1) / kLanes * kLanes;
   for (int first = 0; first < work.visible; first += kVectors * kLanes) {
     const float* keys[kVectors];
     const float* values[kVectors];
+    const float* next_keys[kVectors];
     for (int v = 0; v < kVectors; ++v) {
       // Past the last key there may be no page; those scores are masked.
       const int position =
           work.first_position + std::min(first + v * kLanes, last_vector);
       keys[v] = work.pages.Key(position);
       values[v] = work.pages.Values(position);
+      next_keys[v] = work.pages.Key(
+          std::min(position + kVectors * kLanes, work.last_position));
     }
     RegisterTile<kRows, kVectors> tile;
     tile.Clear();
@@ -70,7 +74,10 @@ HWY_NOINLINE void ScoreKeys(const SpanWork& work) {
       Vector row[kVectors];
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v) {
-        hwy::Prefetch(values[v] + i * kLanes);
+        if (kFetch && v * kLanes % kPageSize == 0) {
+          hwy::Prefetch(values[v] + i * kPageSize);
+          hwy::Prefetch(next_keys[v] + i * kPageSize);
+        }
         row[v] = hn::LoadU(kFloats, keys[v] + i * kPageSize);
       }
       tile.Add(work.queries + i, work.stride, row);
@@ -79,26 +86,29 @@ HWY_NOINLINE void ScoreKeys(const SpanWork& work) {
   }
 }
 
+// Adds the span's values [begin, end) to kRows rows, from `first_row` on.
 template <int kRows>
-HWY_NOINLINE void AddWeightedValues(const SpanWork& work) {
-  constexpr int kVectors = AttentionVectors(kRows);
+HWY_NOINLINE void AddWeightedValues(const SpanWork& work, int first_row,
+                                    int begin, int end) {
+  float* const sums = work.sums + first_row * work.stride;
+  const float* const weights = work.scores + first_row * kSpan;
+  constexpr int kVectors = TileVectors(kRows);
   for (int first = 0; first < work.head_size; first += kVectors * kLanes) {
     RegisterTile<kRows, kVectors> tile;
-    tile.Load(work.sums + first, work.stride);
-    for (int page = 0; page < work.visible; page += kPageSize) {
-      const float* values =
-          work.pages.Values(work.first_position + page) + first;
-      const int end = std::min(page + kPageSize, work.visible);
-      for (int t = page; t < end; ++t, values += work.head_size) {
+    tile.Load(sums + first, work.stride);
+    for (int t = begin; t < end;) {
+      const float* values = work.pages.Values(work.first_position + t) + first;
+      const int page_end = std::min(RoundUp(t + 1, kPageSize), end);
+      for (; t < page_end; ++t, values += work.head_size) {
         Vector row[kVectors];
 #pragma GCC unroll 4
         for (int v = 0; v < kVectors; ++v) {
           row[v] = hn::LoadU(kFloats, values + v * kLanes);
         }
-        tile.Add(work.scores + t, kSpan, row);
+        tile.Add(weights + t, kSpan, row);
       }
     }
-    tile.Store(work.sums + first, work.stride);
+    tile.Store(sums + first, work.stride);
   }
 }
 
@@ -107,11 +117,11 @@ struct RunningSoftmax {
   float max = -INFINITY;
   float total = 0;
 
-  // Turns the first `visible` of `count` scores into weights and the others
-  // into zeros, and brings the query's earlier `sums` to the same scale.
-  void Update(float* scores, int visible, int count, float* sums, int size) {
-    count = RoundUp(count, kLanes);
-    std::fill(scores + std::max(visible, 0), scores + count, -INFINITY);
+  // Turns the first `visible` scores into weights, and brings the query's
+  // earlier `sums` to the same scale.
+  void Update(float* scores, int visible, float* sums, int size) {
+    const int count = RoundUp(visible, kLanes);
+    std::fill(scores + visible, scores + count, -INFINITY);
     Vector largest = Splat(max);
     for (int i = 0; i < count; i += kLanes) {
       largest = hn::Max(largest, hn::LoadU(kFloats, scores + i));
@@ -175,21 +185,33 @@ void Attend(const AttentionOp& op, const SequenceChunk& chunk, int kv_head,
           .head_size = size,
           .first_position = span,
           .visible = std::min(kSpan, contexts[first + rows - 1] - span),
+          .last_position = contexts[count - 1] - 1,
           .queries = queries + first * stride,
           .sums = sums + first * stride,
           .stride = stride,
           .scores = scores};
       if (work.visible <= 0) continue;
-      WithTileRows(
-          rows, [&](auto n) HWY_ATTR { ScoreKeys<decltype(n)::value>(work); });
-      for (int r = 0; r < rows; ++r) {
-        softmax[first + r].Update(scores + r * kSpan,
-                                  std::min(kSpan, contexts[first + r] - span),
-                                  work.visible, work.sums + r * stride, size);
-      }
       WithTileRows(rows, [&](auto n) HWY_ATTR {
-        AddWeightedValues<decltype(n)::value>(work);
+        constexpr int kRows = decltype(n)::value;
+        first == 0 ? ScoreKeys<kRows, true>(work)
+                   : ScoreKeys<kRows, false>(work);
       });
+      const auto visible_to = [&](int r) {
+        return std::clamp(contexts[first + r] - span, 0, kSpan);
+      };
+      for (int r = 0; r < rows; ++r) {
+        softmax[first + r].Update(scores + r * kSpan, visible_to(r),
+                                  work.sums + r * stride, size);
+      }
+      // No row may touch a later token's values, even with a weight of zero:
+      // they could be NaN.
+      WithTileRows(rows, [&](auto n) HWY_ATTR {
+        AddWeightedValues<decltype(n)::value>(work, 0, 0, visible_to(0));
+      });
+      for (int r = 1; r < rows; ++r) {
+        if (visible_to(r) > visible_to(0))
+          AddWeightedValues<1>(work, r, visible_to(0), visible_to(r));
+      }
     }
   }
 

@@ -53,8 +53,9 @@ HWY_INLINE HWY_FLATTEN void ForEachVector(int64_t size, const Body& body) {
 // arithmetic on denormals is a hundred times slower on some processors.
 HWY_INLINE Vector ExpOfNegative(Vector x) {
   const Vector lowest = Splat(-80);
-  return hn::IfThenZeroElse(hn::Lt(x, lowest),
-                            hn::Exp(kFloats, hn::Max(x, lowest)));
+  // Highway's Exp would turn a NaN into a number.
+  return hn::IfThenElse(hn::Ge(x, lowest), hn::Exp(kFloats, hn::Max(x, lowest)),
+                        hn::IfThenZeroElse(hn::Lt(x, lowest), x));
 }
 
 // x * sigmoid(y)
@@ -154,7 +155,6 @@ inline constexpr int kMaxTileRows = 6;
 // The widest tile of `rows` rows that leaves registers for the operands.
 constexpr int TileVectors(int rows) {
   constexpr bool kHas32Registers = kLanes == 16;
-  if (rows == 1) return 8;
   return rows <= 3 || kHas32Registers ? 4 : 2;
 }
 

@@ -124,6 +124,7 @@ cc_library(
     hdrs = ["sequence.h"],
     deps = [
         ":page_pool",
+        ":token_list",
         "//common:sampling_proto",
         "@deps//:abseil",
     ],
@@ -267,4 +268,26 @@ cc_binary(
     name = "server",
     visibility = ["//visibility:public"],
     deps = ["//cli:scheduler_main"],
+)
+
+cc_test(
+    name = "service_test",
+    size = "small",
+    srcs = ["service_test.cc"],
+    deps = [
+        ":client",
+        ":fake_device",
+        ":service",
+        "//common:rpc",
+        "//common:status_testing",
+        "//kernels:client",
+        "@deps//:abseil",
+        "@deps//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "token_list",
+    hdrs = ["token_list.h"],
+    deps = ["@deps//:abseil"],
 )

@@ -59,7 +59,15 @@ void Batcher::Remove(Sequence& sequence) {
   sequence.state = Sequence::State::kEnded;
 }
 
+void Batcher::Distrust(Sequence& sequence) {
+  pool_.Withdraw(sequence.pages);
+  // With nothing scheduled, nothing is published when it leaves.
+  sequence.scheduled = 0;
+}
+
 Batch Batcher::Next() {
+  // In a page's worth of steps every sequence grows, and the forecast with it.
+  if (++batches_ % page_size_ == 0) spare_pages_ = 0;
   Batch batch;
   Reserve(batch, running_.size() + kUsualAdmissions);
   const int64_t earlier_preemptions = preemptions_;
@@ -67,6 +75,7 @@ Batch Batcher::Next() {
   Sequence* prefilling = nullptr;
   // Preemption takes only from the end of running_, which is still ahead.
   for (size_t i = 0; i < running_.size(); ++i) {
+    PrefetchAhead(running_, i);
     Sequence& sequence = *running_[i];
     if (sequence.IsComplete()) continue;
     if (sequence.unscheduled() > 1) {
@@ -123,20 +132,22 @@ bool Batcher::AdmitNext(Batch& batch, std::optional<PageForecast>& forecast) {
   if (sequence.pending > 0) return false;
   if (budget_.PrefillTokens(batch.work, 0, 1) == 0) return false;
 
+  // A long prefix is slow to look up, so a sequence that did not fit is first
+  // tried with what it found last time.
+  if (sequence.lacked_pages && !Fits(sequence, forecast)) return false;
+
   // The last token must run even if it is cached: its logits are not.
-  const absl::Span<const int32_t> tokens = sequence.tokens;
+  const absl::Span<const int32_t> tokens = sequence.tokens.All();
   std::vector<int32_t> prefix =
       pool_.FindPrefix(tokens.first(tokens.size() - 1), sequence.cache_salt);
   const int32_t pages = PagesFor(tokens.size());
   sequence.borrowed_pages = prefix.size() - pool_.CountAvailable(prefix);
+  sequence.lacked_pages = !Fits(sequence, forecast);
+  if (sequence.lacked_pages) return false;
   const int32_t own_pages = pages - sequence.borrowed_pages;
-  if (own_pages > pool_.available()) return false;
-
-  if (!forecast.has_value()) forecast = ForecastRunning();
-  forecast->Add(own_pages, ExpectedGrowth(sequence, pages));
-  if (!running_.empty() &&
-      own_pages + forecast->PeakGrowth() > pool_.available())
-    return false;
+  const int32_t growth = ExpectedGrowth(sequence, pages);
+  spare_pages_ -= own_pages + growth;
+  if (forecast.has_value()) forecast->Add(own_pages, growth);
 
   Dequeue(sequence);
   running_.insert(std::ranges::upper_bound(running_, &sequence, ByRank()),
@@ -163,6 +174,22 @@ bool Batcher::AdmitNext(Batch& batch, std::optional<PageForecast>& forecast) {
   return Prefill(sequence, batch);
 }
 
+bool Batcher::Fits(const Sequence& sequence,
+                   std::optional<PageForecast>& forecast) {
+  if (running_.empty()) return true;
+  const int32_t pages = PagesFor(sequence.tokens.size());
+  const int32_t own_pages = pages - sequence.borrowed_pages;
+  const int32_t growth = ExpectedGrowth(sequence, pages);
+  if (own_pages > pool_.available()) return false;
+  if (own_pages + growth <= spare_pages_) return true;
+
+  if (!forecast.has_value()) forecast = ForecastRunning();
+  spare_pages_ = pool_.available() - forecast->PeakGrowth();
+  PageForecast with_sequence = *forecast;
+  with_sequence.Add(own_pages, growth);
+  return own_pages + with_sequence.PeakGrowth() <= pool_.available();
+}
+
 PageForecast Batcher::ForecastRunning() const {
   PageForecast forecast;
   for (const Sequence* sequence : running_) {
@@ -180,6 +207,8 @@ bool Batcher::Prefill(Sequence& sequence, Batch& batch) {
   if (granted > 0) {
     batch.work.AddPrefill(sequence.scheduled, granted);
     AddChunk(sequence, granted, batch);
+    // What it generates is published when it leaves, in one go.
+    Publish(sequence);
   }
   return granted == wanted;
 }
@@ -194,26 +223,22 @@ void Batcher::AddChunk(Sequence& sequence, int32_t num_tokens, Batch& batch) {
   if (sequence.pending > 0) {
     step.add_tokens(kLastSampledToken);
   } else {
-    const auto first = sequence.tokens.begin() + sequence.scheduled;
+    const auto first = sequence.tokens.All().begin() + sequence.scheduled;
     step.mutable_tokens()->Add(first, first + num_tokens);
   }
   sequence.scheduled += num_tokens;
   if (samples) {
     ++sequence.pending;
     batch.sampling.push_back(&sequence);
+    batch.has_logprobs |= sequence.wants_logprobs;
   }
-  const int32_t known =
-      std::min<int32_t>(sequence.scheduled, sequence.tokens.size());
-  if (known >= (sequence.pages.num_published + 1) * page_size_)
-    Publish(sequence);
 }
 
 void Batcher::Publish(Sequence& sequence) {
   if (!prefix_cache_) return;
-  pool_.Publish(
-      sequence.pages,
-      absl::MakeConstSpan(sequence.tokens).subspan(0, sequence.scheduled),
-      sequence.cache_salt);
+  pool_.Publish(sequence.pages,
+                sequence.tokens.All().subspan(0, sequence.scheduled),
+                sequence.cache_salt);
 }
 
 int32_t Batcher::PagesFor(int32_t tokens) const {
@@ -222,7 +247,8 @@ int32_t Batcher::PagesFor(int32_t tokens) const {
 
 // The pages beyond `held` that it is likely to need. One that has passed the
 // usual length is not assumed to end at once.
-int32_t Batcher::ExpectedGrowth(const Sequence& sequence, int32_t held) const {
+inline int32_t Batcher::ExpectedGrowth(const Sequence& sequence,
+                                       int32_t held) const {
   int32_t remaining = sequence.max_tokens - sequence.generated();
   if (const std::optional<int32_t> usual = budget_.usual_output()) {
     remaining = std::min(

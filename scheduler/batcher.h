@@ -22,6 +22,7 @@ struct Batch {
   kernels::v1::Step step;
   // The sequences that it samples for, in order.
   std::vector<Sequence*> sampling;
+  bool has_logprobs = false;
   StepWork work;
 };
 
@@ -45,6 +46,10 @@ class Batcher {
   // Frees whatever it holds, and marks it as ended.
   void Remove(Sequence& sequence);
 
+  // Keeps the pages of a sequence that has failed from being shared any
+  // further. Remove must follow.
+  void Distrust(Sequence& sequence);
+
   // Its step has no chunks if nothing can run. The results of all batches but
   // the last must have been applied to their sequences.
   Batch Next();
@@ -62,6 +67,8 @@ class Batcher {
   void PreemptLast();
   void Vacate(Sequence& sequence);
   bool AdmitNext(Batch& batch, std::optional<PageForecast>& forecast);
+  // `forecast` is this batch's, made when first needed.
+  bool Fits(const Sequence& sequence, std::optional<PageForecast>& forecast);
   PageForecast ForecastRunning() const;
   // Returns whether all that is left of its prompt went into the batch.
   bool Prefill(Sequence& sequence, Batch& batch);
@@ -80,6 +87,10 @@ class Batcher {
   int64_t waiting_bytes_ = 0;
   // In order of rank.
   std::vector<Sequence*> running_;
+  // What a recent forecast left over at its peak, less all that those admitted
+  // since may need. While it lasts, admission needs no new forecast.
+  int64_t spare_pages_ = 0;
+  int64_t batches_ = 0;
   int64_t prompt_tokens_ = 0;
   int64_t cached_prompt_tokens_ = 0;
   int64_t preemptions_ = 0;

@@ -34,7 +34,7 @@ PagePool::Key PagePool::KeyOf(int32_t page) const {
   return {pages_[page].hash, pages_[page].parent_id,
           absl::MakeConstSpan(page_tokens_)
               .subspan(int64_t{page} * page_size_, page_size_),
-          page_salts_[page]};
+          pages_[page].parent_id == 0 ? page_salts_[page] : std::string_view()};
 }
 
 PagePool::Key PagePool::KeyAt(int32_t index, uint64_t parent_id,
@@ -89,6 +89,11 @@ void PagePool::Grow(PageList& list) {
 
 void PagePool::Publish(PageList& list, absl::Span<const int32_t> tokens,
                        std::string_view salt) {
+  // A page's records were last touched when it was handed out, or long before.
+  for (size_t i = list.num_published; i < tokens.size() / page_size_; ++i) {
+    __builtin_prefetch(&pages_[list.pages[i]]);
+    __builtin_prefetch(&page_tokens_[int64_t{list.pages[i]} * page_size_]);
+  }
   for (; list.num_published < tokens.size() / page_size_;
        ++list.num_published) {
     const Key key = KeyAt(list.num_published, list.prefix_id, tokens, salt);
@@ -99,11 +104,17 @@ void PagePool::Publish(PageList& list, absl::Span<const int32_t> tokens,
       pages_[page].prefix_id = ++last_prefix_id_;
       pages_[page].parent_id = key.parent_id;
       pages_[page].hash = key.hash;
-      page_salts_[page] = key.salt;
+      if (key.parent_id == 0) page_salts_[page] = key.salt;
       std::ranges::copy(key.tokens, &page_tokens_[int64_t{page} * page_size_]);
       insert(page);
     });
     list.prefix_id = pages_[cached].prefix_id;
+  }
+}
+
+void PagePool::Withdraw(const PageList& list) {
+  for (const int32_t page : list.pages) {
+    if (std::exchange(pages_[page].prefix_id, 0) != 0) cached_.erase(page);
   }
 }
 

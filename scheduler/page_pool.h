@@ -58,6 +58,9 @@ class PagePool {
   void Publish(PageList& list, absl::Span<const int32_t> tokens,
                std::string_view salt);
 
+  // Takes the list's pages out of the cache. Their holders keep them.
+  void Withdraw(const PageList& list);
+
   // Empties the list.
   void Release(PageList& list);
 

@@ -14,22 +14,19 @@
 namespace tenon::scheduler {
 namespace {
 
-constexpr int kPrefetchDistance = 8;
-
-std::unique_ptr<Sequence> MakeSequence(const RequestKey& key,
-                                       const v1::Request& request) {
-  auto sequence = std::make_unique<Sequence>();
-  sequence->key = key;
-  sequence->prompt_length = request.prompt_size();
-  sequence->max_tokens = request.max_tokens();
-  sequence->tokens.assign(request.prompt().begin(), request.prompt().end());
-  sequence->stop_tokens.assign(request.stop_tokens().begin(),
-                               request.stop_tokens().end());
-  std::ranges::sort(sequence->stop_tokens);
-  sequence->sampling = request.sampling();
-  sequence->sampling.DiscardUnknownFields();
-  sequence->wants_logprobs = request.sampling().has_top_logprobs();
-  sequence->cache_salt = request.cache_salt();
+Sequence MakeSequence(const RequestKey& key, const v1::Request& request) {
+  Sequence sequence;
+  sequence.key = key;
+  sequence.prompt_length = request.prompt_size();
+  sequence.max_tokens = request.max_tokens();
+  sequence.tokens = TokenList(request.prompt());
+  sequence.stop_tokens.assign(request.stop_tokens().begin(),
+                              request.stop_tokens().end());
+  std::ranges::sort(sequence.stop_tokens);
+  sequence.sampling = request.sampling();
+  sequence.sampling.DiscardUnknownFields();
+  sequence.wants_logprobs = request.sampling().has_top_logprobs();
+  sequence.cache_salt = request.cache_salt();
   return sequence;
 }
 
@@ -48,12 +45,12 @@ void Scheduler::Add(uint64_t client, const v1::Request& request) {
   if (const auto twin = sequences_.find(key); twin != sequences_.end()) {
     // The client could not tell the two apart, so one finish ends both.
     return Abort(
-        *twin->second, v1::Finish::REASON_ERROR,
+        twin->second, v1::Finish::REASON_ERROR,
         InvalidArgument("the request id ", request.id(), " was used twice"));
   }
-  std::unique_ptr<Sequence> sequence = MakeSequence(key, request);
+  Sequence sequence = MakeSequence(key, request);
   absl::Status status = CheckRequest(request, limits_);
-  status.Update(CheckRoomFor(sequence->RequestBytes()));
+  status.Update(CheckRoomFor(sequence.RequestBytes()));
   if (!status.ok()) {
     events_.push_back(
         {.key = key, .finish = v1::Finish::REASON_ERROR, .error = status});
@@ -61,18 +58,22 @@ void Scheduler::Add(uint64_t client, const v1::Request& request) {
   }
 
   const absl::Duration now = clock_();
-  sequence->rank = {now + kWaitPerPriority * request.priority(), arrivals_++};
+  const int priority =
+      std::clamp(request.priority(), -kMaxPriority, kMaxPriority);
+  sequence.rank = {now + kWaitPerPriority * priority, arrivals_++};
   if (request.timeout_ms() > 0) {
-    sequence->deadline = now + absl::Milliseconds(request.timeout_ms());
-    deadlines_.emplace(sequence->deadline, key);
+    sequence.deadline = now + absl::Milliseconds(request.timeout_ms());
+    deadlines_.emplace(sequence.deadline, key);
   }
   budget_.OnArrival(request.prompt_size(), request.max_tokens());
-  batcher_.Enqueue(*sequence);
-  sequences_.emplace(key, std::move(sequence));
+  batcher_.Enqueue(sequences_.emplace(key, std::move(sequence)).first->second);
 }
 
 absl::Status Scheduler::CheckRoomFor(int64_t bytes) const {
-  if (batcher_.num_waiting() < options_.max_waiting_requests &&
+  // Those that the batch has room for are about to leave the queue.
+  const int64_t free_slots = limits_.max_sequences() -
+                             (std::ssize(sequences_) - batcher_.num_waiting());
+  if (batcher_.num_waiting() - free_slots < options_.max_waiting_requests &&
       batcher_.waiting_bytes() + bytes <= options_.max_waiting_bytes) {
     return absl::OkStatus();
   }
@@ -84,12 +85,12 @@ absl::Status Scheduler::CheckRoomFor(int64_t bytes) const {
 void Scheduler::Cancel(const RequestKey& key) {
   const auto found = sequences_.find(key);
   if (found == sequences_.end()) return;
-  Abort(*found->second, v1::Finish::REASON_CANCELLED, absl::OkStatus());
+  Abort(found->second, v1::Finish::REASON_CANCELLED, absl::OkStatus());
 }
 
 void Scheduler::CancelAll(uint64_t client) {
   for (auto next = sequences_.begin(); next != sequences_.end();) {
-    Sequence& sequence = *(next++)->second;
+    Sequence& sequence = (next++)->second;
     if (sequence.key.first == client)
       Abort(sequence, v1::Finish::REASON_CANCELLED, absl::OkStatus());
   }
@@ -97,13 +98,13 @@ void Scheduler::CancelAll(uint64_t client) {
 
 void Scheduler::FailAll(const absl::Status& error) {
   for (auto next = sequences_.begin(); next != sequences_.end();) {
-    Abort(*(next++)->second, v1::Finish::REASON_ERROR, error);
+    Abort((next++)->second, v1::Finish::REASON_ERROR, error);
   }
 }
 
 void Scheduler::Expire() {
   while (!deadlines_.empty() && deadlines_.begin()->first <= clock_()) {
-    Abort(*sequences_.at(deadlines_.begin()->second), v1::Finish::REASON_ERROR,
+    Abort(sequences_.at(deadlines_.begin()->second), v1::Finish::REASON_ERROR,
           absl::DeadlineExceededError(
               "the request did not finish within its timeout"));
   }
@@ -114,8 +115,9 @@ std::optional<kernels::v1::Step> Scheduler::NextStep() {
   Batch batch = batcher_.Next();
   if (batch.step.slots().empty()) return std::nullopt;
   if (flights_.empty()) waiting_since_ = clock_();
-  flights_.push_back(
-      {.sampling = std::move(batch.sampling), .work = batch.work});
+  flights_.push_back({.sampling = std::move(batch.sampling),
+                      .has_logprobs = batch.has_logprobs,
+                      .work = batch.work});
   return std::move(batch.step);
 }
 
@@ -127,8 +129,8 @@ absl::Status Scheduler::CheckResult(
   for (int i = 0; fits && i < result.tokens_size(); ++i) {
     const int32_t token = result.tokens(i);
     fits = token >= kNoToken && token < limits_.vocabulary_size();
-    logprobs +=
-        token != kNoToken && flights_.front().sampling[i]->wants_logprobs;
+    logprobs += flights_.front().has_logprobs && token != kNoToken &&
+                flights_.front().sampling[i]->wants_logprobs;
   }
   if (fits && logprobs == result.logprobs_size()) return absl::OkStatus();
   return absl::InternalError("a result does not match its step");
@@ -139,21 +141,15 @@ absl::Status Scheduler::OnResult(kernels::v1::StepResult result) {
   const Flight& flight = flights_.front();
   auto next_logprobs = result.mutable_logprobs()->begin();
   for (int i = 0; i < result.tokens_size(); ++i) {
-    // Each token goes to a cache line of its own, last touched a step ago.
-    if (i + kPrefetchDistance < result.tokens_size()) {
-      __builtin_prefetch(
-          &flight.sampling[i + kPrefetchDistance]->tokens.back() + 1);
-    }
+    PrefetchAhead(flight.sampling, i);
     Sequence& sequence = *flight.sampling[i];
     const int32_t token = result.tokens(i);
-    std::unique_ptr<ir::TokenLogprobs> logprobs;
-    if (sequence.wants_logprobs && token != kNoToken) {
-      logprobs =
-          std::make_unique<ir::TokenLogprobs>(std::move(*next_logprobs++));
-    }
+    ir::TokenLogprobs* logprobs = sequence.wants_logprobs && token != kNoToken
+                                      ? &*next_logprobs++
+                                      : nullptr;
     --sequence.pending;
     if (sequence.state != Sequence::State::kEnded)
-      Deliver(sequence, token, std::move(logprobs));
+      Deliver(sequence, token, logprobs);
   }
   budget_.OnStepMeasured(flight.work, absl::Nanoseconds(result.duration_ns()));
   flights_.pop_front();
@@ -163,8 +159,11 @@ absl::Status Scheduler::OnResult(kernels::v1::StepResult result) {
 }
 
 void Scheduler::Deliver(Sequence& sequence, int32_t token,
-                        std::unique_ptr<ir::TokenLogprobs> logprobs) {
+                        ir::TokenLogprobs* logprobs) {
   if (token == kNoToken) {
+    // A GPU's attention can spread a NaN to the earlier tokens of its tile,
+    // whose pages a healthy prompt might share.
+    batcher_.Distrust(sequence);
     return Abort(sequence, v1::Finish::REASON_ERROR,
                  absl::InternalError(
                      "the model's logits were not finite; its weights may be "
@@ -173,9 +172,10 @@ void Scheduler::Deliver(Sequence& sequence, int32_t token,
   Event& event = events_.emplace_back();
   event.key = sequence.key;
   event.token = token;
-  event.logprobs = std::move(logprobs);
+  if (logprobs != nullptr)
+    event.logprobs = std::make_unique<ir::TokenLogprobs>(std::move(*logprobs));
   if (sequence.generated() == 0) event.cached_tokens = sequence.cached_tokens;
-  sequence.tokens.push_back(token);
+  sequence.tokens.Append(token);
   ++generated_tokens_;
 
   if (std::ranges::binary_search(sequence.stop_tokens, token)) {
@@ -202,8 +202,7 @@ void Scheduler::Retire(Sequence& sequence) {
   batcher_.Remove(sequence);
   deadlines_.erase({sequence.deadline, sequence.key});
   auto entry = sequences_.extract(sequence.key);
-  if (sequence.pending > 0)
-    flights_.back().retired.push_back(std::move(entry.mapped()));
+  if (sequence.pending > 0) flights_.back().retired.push_back(std::move(entry));
 }
 
 v1::Stats Scheduler::Stats() const {

@@ -5,12 +5,14 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <memory_resource>
 #include <optional>
 #include <set>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/hash/hash.h"
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "common/ir.h"
@@ -47,6 +49,7 @@ class Scheduler {
   // A request waits as if it had arrived this much later for each level of
   // priority. So low priorities yield, but not for ever.
   static constexpr absl::Duration kWaitPerPriority = absl::Seconds(30);
+  static constexpr int kMaxPriority = 10;
 
   Scheduler(const ir::StepLimits& limits, const SchedulerOptions& options,
             Clock clock);
@@ -75,17 +78,20 @@ class Scheduler {
   v1::Stats Stats() const;
 
  private:
+  using Sequences =
+      std::pmr::unordered_map<RequestKey, Sequence, absl::Hash<RequestKey>>;
+
   struct Flight {
     std::vector<Sequence*> sampling;
+    bool has_logprobs;
     StepWork work;
     // Ended sequences that this step, or one before it, still points to.
-    std::vector<std::unique_ptr<Sequence>> retired;
+    std::vector<Sequences::node_type> retired;
   };
 
   absl::Status CheckRoomFor(int64_t bytes) const;
   absl::Status CheckResult(const kernels::v1::StepResult& result) const;
-  void Deliver(Sequence& sequence, int32_t token,
-               std::unique_ptr<ir::TokenLogprobs> logprobs);
+  void Deliver(Sequence& sequence, int32_t token, ir::TokenLogprobs* logprobs);
   void Abort(Sequence& sequence, v1::Finish::Reason reason, absl::Status error);
   void Retire(Sequence& sequence);
 
@@ -94,7 +100,9 @@ class Scheduler {
   const Clock clock_;
   StepBudget budget_;
   Batcher batcher_;
-  absl::flat_hash_map<RequestKey, std::unique_ptr<Sequence>> sequences_;
+  // Every step visits every running sequence, so they are kept close together.
+  std::pmr::unsynchronized_pool_resource sequence_memory_;
+  Sequences sequences_{&sequence_memory_};
   std::set<std::pair<absl::Duration, RequestKey>> deadlines_;
   std::deque<Flight> flights_;
   // When the oldest step in flight became the oldest.

@@ -168,7 +168,8 @@ TEST(SchedulerTest, RefusesAtOnceWhatCouldNeverRun) {
 }
 
 TEST(SchedulerTest, BoundsTheQueueByCountAndByBytes) {
-  Harness h(Limits(16), {.max_waiting_requests = 2, .max_waiting_bytes = 100});
+  Harness h(Limits(16, /*max_sequences=*/1),
+            {.max_waiting_requests = 1, .max_waiting_bytes = 100});
   h.Add(MakeRequest(1, 20, 1));
   h.Add(MakeRequest(2, 6, 1));
   h.Add(MakeRequest(3, 1, 1));
@@ -221,10 +222,21 @@ TEST(SchedulerTest, PriorityGoesFirstButNotForEver) {
   EXPECT_THAT(h.order, ElementsAre(2, 1, 3));
 }
 
+TEST(SchedulerTest, NoPriorityOvertakesARequestThatHasWaitedLongEnough) {
+  Harness h(Limits(16, /*max_sequences=*/1));
+  h.Add(MakeRequest(1, 2, 2));
+  h.now += Scheduler::kMaxPriority * Scheduler::kWaitPerPriority;
+  v1::Request urgent = MakeRequest(2, 2, 2);
+  urgent.set_priority(INT32_MIN);
+  h.Add(urgent);
+  h.Drain();
+  EXPECT_THAT(h.order, ElementsAre(1, 2));
+}
+
 TEST(SchedulerTest, LogitsThatAreNotFiniteFailOnlyTheirRequest) {
   Harness h(Limits(16));
-  h.Add(MakeRequest(1, 2, 1));
-  h.Add(MakeRequest(2, 2, 1));
+  h.Add(MakeRequest(1, 6, 1));
+  h.Add(MakeRequest(2, 6, 1));
   kernels::v1::StepResult result = h.device.Run(*h.scheduler.NextStep());
   EXPECT_THAT(h.scheduler.OnResult({}),
               FailsWith(absl::StatusCode::kInternal, "does not match"));
@@ -234,6 +246,13 @@ TEST(SchedulerTest, LogitsThatAreNotFiniteFailOnlyTheirRequest) {
   EXPECT_THAT(h.outcomes[1].error,
               FailsWith(absl::StatusCode::kInternal, "not finite"));
   EXPECT_EQ(h.outcomes[2].finish, v1::Finish::REASON_LENGTH);
+
+  // The same two prompts again: only the healthy one has left a page behind.
+  h.Add(MakeRequest(51, 6, 1));
+  h.Add(MakeRequest(52, 6, 1));
+  h.Drain();
+  EXPECT_EQ(h.outcomes[51].cached_tokens, 0);
+  EXPECT_EQ(h.outcomes[52].cached_tokens, 4);
 }
 
 TEST(SchedulerTest, SamplesThatArriveTogetherComputeTheirPromptOnce) {

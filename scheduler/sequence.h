@@ -1,6 +1,7 @@
 #ifndef TENON_SCHEDULER_SEQUENCE_H_
 #define TENON_SCHEDULER_SEQUENCE_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <tuple>
@@ -10,6 +11,7 @@
 #include "absl/time/time.h"
 #include "common/sampling.pb.h"
 #include "scheduler/page_pool.h"
+#include "scheduler/token_list.h"
 
 namespace tenon::scheduler {
 
@@ -43,16 +45,18 @@ struct Sequence {
   int32_t scheduled = 0;
   // Steps in flight that sample a token for it.
   int32_t pending = 0;
-  // The prompt, then what has been generated.
-  std::vector<int32_t> tokens;
   PageList pages;
-  // Sorted.
-  std::vector<int32_t> stop_tokens;
   RequestKey key;
-  bool wants_logprobs = false;
-
   // Pages that came from the cache while another sequence held them.
   int32_t borrowed_pages = 0;
+  bool wants_logprobs = false;
+  // Sorted.
+  std::vector<int32_t> stop_tokens;
+  // The prompt, then what has been generated.
+  TokenList tokens;
+
+  // Whether its last try at admission failed for want of pages.
+  bool lacked_pages = false;
   // Of its first admission; -1 before that.
   int32_t cached_tokens = -1;
   // Its place in line: the time of arrival, moved by its priority, and then the
@@ -62,6 +66,17 @@ struct Sequence {
   common::v1::Sampling sampling;
   std::string cache_salt;
 };
+
+// Asks for what a step reads of a sequence some way past `index`.
+inline void PrefetchAhead(const std::vector<Sequence*>& sequences,
+                          size_t index) {
+  constexpr size_t kDistance = 6;
+  if (index + kDistance >= sequences.size()) return;
+  const Sequence* sequence = sequences[index + kDistance];
+  __builtin_prefetch(sequence);
+  __builtin_prefetch(&sequence->key);
+  __builtin_prefetch(&sequence->tokens);
+}
 
 struct ByRank {
   bool operator()(const Sequence* a, const Sequence* b) const {

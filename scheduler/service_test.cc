@@ -1,0 +1,178 @@
+// The scheduler's threads, from its client through gRPC to a fake device.
+
+#include "scheduler/service.h"
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "absl/synchronization/mutex.h"
+#include "common/status_testing.h"
+#include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "scheduler/client.h"
+#include "scheduler/fake_device.h"
+
+namespace tenon::scheduler {
+namespace {
+
+// One lock for all that a test watches.
+struct Watch {
+  void Await(const std::function<bool()>& holds) {
+    const absl::MutexLock lock(mutex);
+    ASSERT_TRUE(
+        mutex.AwaitWithTimeout(absl::Condition(&holds), absl::Minutes(1)));
+  }
+  void Change(const std::function<void()>& change) {
+    const absl::MutexLock lock(mutex);
+    change();
+  }
+
+  absl::Mutex mutex;
+  std::deque<kernels::v1::Step> steps;
+  bool paused = false;
+  bool broken = false;
+  absl::Status failure;
+};
+
+class FakeSteps : public kernels::StepStream {
+ public:
+  FakeSteps(const ir::StepLimits& limits, Watch& watch)
+      : device_(limits), watch_(watch) {}
+
+  void Send(kernels::v1::Step step) override {
+    watch_.Change([&] { watch_.steps.push_back(std::move(step)); });
+  }
+  absl::StatusOr<kernels::v1::StepResult> Receive() override {
+    const auto ready = [&] {
+      return watch_.broken || (!watch_.paused && !watch_.steps.empty());
+    };
+    const absl::MutexLock lock(watch_.mutex, absl::Condition(&ready));
+    if (watch_.broken) return absl::UnavailableError("unplugged");
+    kernels::v1::StepResult result = device_.Run(watch_.steps.front());
+    watch_.steps.pop_front();
+    return result;
+  }
+  void Cancel() override {
+    watch_.Change([&] { watch_.broken = true; });
+  }
+
+ private:
+  FakeDevice device_;
+  Watch& watch_;
+};
+
+class ServiceTest : public testing::Test {
+ protected:
+  struct Client {
+    std::vector<int32_t> tokens;
+    bool finished = false;
+    v1::Stats stats;
+    absl::Status closed;
+    std::unique_ptr<Connection> connection;
+  };
+
+  ServiceTest() {
+    limits_.set_max_batch_tokens(8);
+    limits_.set_max_sequences(4);
+    limits_.set_max_sequence_length(64);
+    limits_.set_page_size(4);
+    limits_.set_num_pages(64);
+    limits_.set_vocabulary_size(50);
+    const auto on_failure = [this](absl::Status status) {
+      watch_.Change([&] { watch_.failure = std::move(status); });
+    };
+    server_ = RpcServer::Start(
+                  MakeService(limits_, {},
+                              std::make_unique<FakeSteps>(limits_, watch_),
+                              on_failure))
+                  .value();
+  }
+
+  void Connect(Client& client) {
+    const auto on_response = [&](const v1::GenerateResponse& response) {
+      const absl::MutexLock lock(watch_.mutex);
+      client.stats = response.stats();
+      for (const v1::Output& output : response.outputs()) {
+        if (output.has_token()) client.tokens.push_back(output.token());
+        client.finished |= output.has_finish();
+      }
+    };
+    const auto on_closed = [&](absl::Status status) {
+      watch_.Change([&] { client.closed = std::move(status); });
+    };
+    client.connection =
+        MakeConnector(server_->InProcessChannel())({on_response, on_closed});
+  }
+
+  // Every request has the id 1, which clients need not keep apart.
+  v1::Request Ask(Client& client, int32_t token) {
+    Connect(client);
+    v1::GenerateRequest message;
+    v1::Request& request = *message.add_requests();
+    request.set_id(1);
+    request.add_prompt(token);
+    request.set_max_tokens(40);
+    client.connection->Send(message);
+    return request;
+  }
+
+  void AskWithStepsStuckInFlight(Client& client) {
+    watch_.Change([&] { watch_.paused = true; });
+    Ask(client, 1);
+    watch_.Await([&] { return watch_.steps.size() == 2; });
+  }
+
+  ir::StepLimits limits_;
+  Watch watch_;
+  std::unique_ptr<RpcServer> server_;
+};
+
+TEST_F(ServiceTest, EachClientGetsItsOwnTokens) {
+  Client first;
+  Client second;
+  const v1::Request requests[] = {Ask(first, 1), Ask(second, 2)};
+  watch_.Await([&] { return first.finished && second.finished; });
+  EXPECT_EQ(first.tokens, FakeDevice(limits_).ExpectedTokens(requests[0]));
+  EXPECT_EQ(second.tokens, FakeDevice(limits_).ExpectedTokens(requests[1]));
+}
+
+TEST_F(ServiceTest, AClientThatLeavesFreesItsPagesBeforeAnotherStepRuns) {
+  Client leaving;
+  AskWithStepsStuckInFlight(leaving);
+  Client staying;
+  Connect(staying);
+  watch_.Await([&] { return staying.stats.used_pages() == 1; });
+  leaving.connection.reset();
+  watch_.Await([&] {
+    return staying.stats.used_pages() == 0 && staying.stats.stalled_ms() > 0;
+  });
+  watch_.Change([&] { watch_.paused = false; });
+  watch_.Await(
+      [&] { return staying.stats.steps() == 2 && watch_.steps.empty(); });
+}
+
+TEST_F(ServiceTest, ABrokenStreamEndsEveryCallAndRefusesNewOnes) {
+  Client early;
+  AskWithStepsStuckInFlight(early);
+  watch_.Change([&] { watch_.broken = true; });
+  watch_.Await([&] { return !early.closed.ok() && !watch_.failure.ok(); });
+  Client late;
+  Connect(late);
+  watch_.Await([&] { return !late.closed.ok(); });
+  EXPECT_THAT(late.closed,
+              FailsWith(absl::StatusCode::kUnavailable, "unplugged"));
+}
+
+TEST_F(ServiceTest, StopsWithStepsInFlightAndReportsNoFailure) {
+  Client client;
+  AskWithStepsStuckInFlight(client);
+  server_.reset();
+  watch_.Await([&] { return !client.closed.ok(); });
+  TENON_EXPECT_OK(watch_.failure);
+}
+
+}  // namespace
+}  // namespace tenon::scheduler

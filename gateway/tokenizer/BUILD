@@ -72,6 +72,7 @@ cc_library(
     hdrs = ["normalizer.h"],
     deps = [
         ":component",
+        ":sequence",
         "//common:status",
         "//gateway/text:json_field",
         "@deps//:abseil",
@@ -85,6 +86,7 @@ cc_library(
     hdrs = ["post_processor.h"],
     deps = [
         ":component",
+        ":sequence",
         "//common:status",
         "//gateway/text:json_field",
         "@deps//:abseil",
@@ -99,6 +101,7 @@ cc_library(
         ":byte_level",
         ":component",
         ":regex",
+        ":sequence",
         "//common:status",
         "//gateway/text:json_field",
         "//gateway/text:utf8",
@@ -114,6 +117,17 @@ cc_library(
         "//common:status",
         "@deps//:abseil",
         "@deps//:pcre2",
+    ],
+)
+
+cc_library(
+    name = "sequence",
+    srcs = ["sequence.cc"],
+    hdrs = ["sequence.h"],
+    deps = [
+        "//common:status",
+        "//gateway/text:json_field",
+        "@deps//:abseil",
     ],
 )
 

@@ -12,6 +12,7 @@
 #include "absl/strings/ascii.h"
 #include "common/status.h"
 #include "gateway/tokenizer/component.h"
+#include "gateway/tokenizer/sequence.h"
 #include "utf8proc.h"
 
 namespace tenon::gateway {
@@ -67,26 +68,24 @@ void NormalizeNfc(std::string& text) {
   text = std::move(composed);
 }
 
-absl::StatusOr<Normalizer> LoadSequence(JsonField config) {
-  std::vector<Normalizer> steps;
-  TENON_RETURN_IF_ERROR(
-      config["normalizers"].ForEachElement([&](JsonField step) -> absl::Status {
-        TENON_ASSIGN_OR_RETURN(steps.emplace_back(), LoadNormalizer(step));
-        return absl::OkStatus();
-      }));
-  return [steps = std::move(steps)](std::string& text) {
-    for (const Normalizer& step : steps) step(text);
-  };
+absl::StatusOr<Normalizer> LoadStep(JsonField config) {
+  TENON_ASSIGN_OR_RETURN(const std::string_view type, config["type"].String());
+  if (type == "NFC") return NormalizeNfc;
+  return Unsupported(config["type"], "NFC, Sequence");
 }
 
 }  // namespace
 
 absl::StatusOr<Normalizer> LoadNormalizer(JsonField config) {
-  if (!config.present()) return [](std::string&) {};
-  TENON_ASSIGN_OR_RETURN(const std::string_view type, config["type"].String());
-  if (type == "NFC") return NormalizeNfc;
-  if (type == "Sequence") return LoadSequence(config);
-  return Unsupported(config["type"], "NFC, Sequence");
+  TENON_ASSIGN_OR_RETURN(const std::vector<JsonField> fields,
+                         ListSteps(config, "normalizers"));
+  std::vector<Normalizer> steps;
+  for (const JsonField& field : fields) {
+    TENON_ASSIGN_OR_RETURN(steps.emplace_back(), LoadStep(field));
+  }
+  return [steps = std::move(steps)](std::string& text) {
+    for (const Normalizer& step : steps) step(text);
+  };
 }
 
 }  // namespace tenon::gateway

@@ -13,6 +13,7 @@
 #include "gateway/tokenizer/byte_level.h"
 #include "gateway/tokenizer/component.h"
 #include "gateway/tokenizer/regex.h"
+#include "gateway/tokenizer/sequence.h"
 
 namespace tenon::gateway {
 namespace {
@@ -181,30 +182,31 @@ absl::StatusOr<PreTokenizer> LoadByteLevel(JsonField config) {
   return byte_level;
 }
 
-absl::StatusOr<PreTokenizer> LoadSequence(JsonField config) {
-  std::vector<PreTokenizer> steps;
-  TENON_RETURN_IF_ERROR(config["pretokenizers"].ForEachElement(
-      [&](JsonField step) -> absl::Status {
-        TENON_ASSIGN_OR_RETURN(steps.emplace_back(), LoadPreTokenizer(step));
-        return absl::OkStatus();
-      }));
-  return [steps = std::move(steps)](std::string_view text, WordSink sink) {
-    return RunSteps(steps, text, sink);
-  };
+absl::StatusOr<PreTokenizer> LoadStep(JsonField config) {
+  TENON_ASSIGN_OR_RETURN(const std::string_view type, config["type"].String());
+  if (type == "ByteLevel") return LoadByteLevel(config);
+  if (type == "Digits") return LoadDigits(config);
+  if (type == "Split") return LoadSplit(config);
+  return Unsupported(config["type"], "ByteLevel, Digits, Sequence, Split");
 }
 
 }  // namespace
 
 absl::StatusOr<PreTokenizer> LoadPreTokenizer(JsonField config) {
-  if (!config.present()) {
-    return [](std::string_view text, WordSink sink) { return sink(text); };
+  TENON_ASSIGN_OR_RETURN(const std::vector<JsonField> fields,
+                         ListSteps(config, "pretokenizers"));
+  std::vector<PreTokenizer> steps;
+  int byte_levels = 0;
+  for (const JsonField& field : fields) {
+    // Each one can double the text, and the decoder undoes only one.
+    if (field["type"].Equals(R"("ByteLevel")") && ++byte_levels > 1) {
+      return field.Invalid("is a second ByteLevel step");
+    }
+    TENON_ASSIGN_OR_RETURN(steps.emplace_back(), LoadStep(field));
   }
-  TENON_ASSIGN_OR_RETURN(const std::string_view type, config["type"].String());
-  if (type == "ByteLevel") return LoadByteLevel(config);
-  if (type == "Digits") return LoadDigits(config);
-  if (type == "Sequence") return LoadSequence(config);
-  if (type == "Split") return LoadSplit(config);
-  return Unsupported(config["type"], "ByteLevel, Digits, Sequence, Split");
+  return [steps = std::move(steps)](std::string_view text, WordSink sink) {
+    return RunSteps(steps, text, sink);
+  };
 }
 
 }  // namespace tenon::gateway

@@ -218,6 +218,20 @@ def test_enormous_words(tmp_path):
     assert_same_ids(tmp_path, qwen2_style(), texts)
 
 
+def nested(key, step, count):
+    """A Sequence of `count` Sequences that each hold `count` steps."""
+    inner = {"type": "Sequence", key: [step] * count}
+    return {"type": "Sequence", key: [inner] * count}
+
+
+BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False}
+SQUARED_TEMPLATE = {
+    "type": "TemplateProcessing",
+    "single": [{"SpecialToken": {"id": "s"}}] * 40 + [{"Sequence": {"id": "A"}}],
+    "special_tokens": {"s": {"ids": [0] * 40}},
+}
+
+
 @pytest.mark.parametrize(
     ("path", "value", "complaint"),
     [
@@ -231,6 +245,11 @@ def test_enormous_words(tmp_path):
         (["model", "merges", 3], "no such", "'model.merges[3]' joins 'no' and 'such'"),
         (["pre_tokenizer", "pretokenizers", 0, "pattern"], {"Regex": "("}, "does not compile"),
         (["added_tokens", 0, "id"], None, "'added_tokens[0].id' is missing"),
+        (["normalizer"], nested("normalizers", {"type": "NFC"}, 6), "limit of 32 steps"),
+        (["pre_tokenizer"], nested("pretokenizers", {"type": "Digits"}, 6), "limit of 32 steps"),
+        (["post_processor"], nested("processors", BYTE_LEVEL, 6), "limit of 32 steps"),
+        (["pre_tokenizer", "pretokenizers", 0], nested("pretokenizers", BYTE_LEVEL, 1), "second"),
+        (["post_processor"], SQUARED_TEMPLATE, "more than 1024 tokens"),
     ],
 )
 def test_refusal_names_the_cause(tmp_path, path, value, complaint):

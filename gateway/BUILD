@@ -89,6 +89,7 @@ cc_library(
     deps = [
         "//common:status",
         "//gateway/generation",
+        "//gateway/generation:byte_budget",
         "//gateway/generation:dispatcher",
         "//gateway/generation:observer",
         "//gateway/generation:sampling_options",

@@ -120,6 +120,43 @@ TEST_F(GatewayTest, BoundsTheWorkOfOneRequest) {
   EXPECT_THAT(scheduler_.Receive().cancellations(), ElementsAre(request.id()));
 }
 
+TEST_F(GatewayTest, BoundsWhatSmallBodiesExpandTo) {
+  options_.request_limits.max_queued_bytes = 1 << 20;
+  Start();
+  const std::string body = R"({"prompt": "a", "n": 128, "stop_token_ids": )" +
+                           ArrayOf(1024, "1") + "}";
+  http::TestClient neighbour(gateway_->port());
+  neighbour.Post("/v1/completions", body);
+  const auto first = scheduler_.Receive();
+  ExpectRefusal(body, 429, "", "waiting for the scheduler");
+
+  // An answer to a later request shows that the first has been read.
+  Emit(SubmitOne(R"({"prompt": "a"})"), {'x'}, "LENGTH");
+  EXPECT_EQ(client_->ReadReply().status, 200);
+  EXPECT_EQ(Submit(body).requests_size(), first.requests_size());
+}
+
+TEST_F(GatewayTest, ACancelledRequestCountsUntilTheSchedulerHasReadIt) {
+  options_.request_limits.max_queued_bytes = 1;  // A lone request still fits.
+  Start();
+  const auto request = SubmitOne(kStreamed);
+  client_.emplace(gateway_->port());
+  ASSERT_THAT(scheduler_.Receive().cancellations(), ElementsAre(request.id()));
+  ExpectRefusal(kStreamed, 429, "", "waiting for the scheduler");
+
+  scheduler_.Reply(absl::StrCat("outputs { request_id: ", request.id(),
+                                " finish { reason: REASON_CANCELLED } }"));
+  ASSERT_EQ(Get("/health").status, 200);
+  SubmitOne(kStreamed);
+
+  // Nothing stays queued on a connection that has ended.
+  scheduler_.Close(absl::UnavailableError("it crashed"));
+  EXPECT_EQ(client_->ReadReply().status, 503);
+  scheduler_.Reply(kLimits);
+  ASSERT_EQ(Get("/health").status, 200);
+  SubmitOne(kStreamed);
+}
+
 TEST_F(GatewayTest, StreamJoinsToTheWholeTextAcrossSplitCharactersAndStops) {
   Start();
   // Each byte is a token.
@@ -213,9 +250,10 @@ TEST_F(GatewayTest, CancelsWhenTheClientLeaves) {
 TEST_F(GatewayTest, CancelsWhenTheClientStopsReading) {
   // Every chunk carries the name, so few tokens fill the socket's buffers.
   options_.served_model_name = std::string(100000, 'm');
+  options_.http_limits.catch_up_time = absl::ZeroDuration();
   Start();
   const auto request = SubmitOne(kStreamed);
-  for (int i = 0; i < 1000 && !scheduler_.has_unread_messages(); ++i) {
+  for (int i = 0; i < 400 && !scheduler_.has_unread_messages(); ++i) {
     Emit(request, {'x'});
     ASSERT_EQ(Get("/health").status, 200);
   }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "common/status.h"
+#include "gateway/generation/byte_budget.h"
 #include "gateway/generation/dispatcher.h"
 #include "gateway/generation/generation.h"
 #include "gateway/generation/observer.h"
@@ -87,9 +88,11 @@ absl::Status GenerateText(const GenerateTextOptions& options,
     TENON_RETURN_IF_ERROR(connection.status);
   }
 
+  const RequestLimits limits;
+  ByteBudget queue(limits.max_queued_bytes);
   TENON_ASSIGN_OR_RETURN(
       Generation generation,
-      PrepareGeneration(spec, config, *dispatcher.limits(), RequestLimits()));
+      PrepareGeneration(spec, config, *dispatcher.limits(), limits, queue));
   std::optional<absl::Status> outcome;
   dispatcher.Submit(std::move(generation),
                     std::make_unique<TextSink>(std::move(on_text), outcome),

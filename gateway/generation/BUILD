@@ -3,6 +3,15 @@
 package(default_visibility = ["//visibility:private"])
 
 cc_library(
+    name = "byte_budget",
+    hdrs = ["byte_budget.h"],
+    visibility = [
+        "//gateway:__pkg__",
+        "//gateway/openai:__pkg__",
+    ],
+)
+
+cc_library(
     name = "choice_decoder",
     srcs = ["choice_decoder.cc"],
     hdrs = ["choice_decoder.h"],
@@ -25,6 +34,7 @@ cc_library(
         "//gateway/openai:__pkg__",
     ],
     deps = [
+        ":byte_budget",
         ":choice_decoder",
         ":generation",
         ":observer",
@@ -45,6 +55,7 @@ cc_library(
         "//gateway/openai:__pkg__",
     ],
     deps = [
+        ":byte_budget",
         ":request_limits",
         ":sampling_options",
         ":text_config",

@@ -89,6 +89,7 @@ std::optional<Dispatcher::Ticket> Dispatcher::Submit(
          {.arrival = arrival, .prompt_tokens = request.prompt_size()}});
     if (choice % job.n == 0) job.usage.prompt_tokens += request.prompt_size();
   }
+  unread_.emplace_back(ticket, std::move(generation.lease));
   connection_->Send(std::move(generation.message));
   return ticket;
 }
@@ -112,6 +113,10 @@ void Dispatcher::OnResponse(const v1::GenerateResponse& response) {
 }
 
 void Dispatcher::OnOutput(const v1::Output& output, TimePoint now) {
+  // The scheduler reads whole messages in order, and answers every request.
+  while (!unread_.empty() && unread_.front().first <= output.request_id()) {
+    unread_.pop_front();
+  }
   const auto entry = open_requests_.find(output.request_id());
   if (entry == open_requests_.end()) return;  // It was cancelled.
   Job& job = *entry->second;
@@ -155,6 +160,7 @@ void Dispatcher::OnClosed(const absl::Status& status) {
     job->sink->OnEnd(limits_.status());
   }
   connection_.reset();
+  unread_.clear();
   observer_.OnDisconnected(status);
 }
 

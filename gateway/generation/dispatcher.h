@@ -2,13 +2,16 @@
 #define TENON_GATEWAY_GENERATION_DISPATCHER_H_
 
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
+#include "gateway/generation/byte_budget.h"
 #include "gateway/generation/generation.h"
 #include "gateway/generation/observer.h"
 #include "gateway/generation/sink.h"
@@ -69,6 +72,9 @@ class Dispatcher {
   uint64_t next_id_ = 1;
   absl::flat_hash_map<Ticket, std::unique_ptr<Job>> jobs_;
   absl::flat_hash_map<uint64_t, Job*> open_requests_;
+  // The messages that the scheduler may not have read, oldest first. One stays
+  // here when its job ends, because cancelling does not take it off the stream.
+  std::deque<std::pair<Ticket, ByteBudget::Lease>> unread_;
   scheduler::v1::GenerateRequest cancellations_;
   std::string text_;  // Reused for every token.
 

@@ -4,9 +4,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
+#include <vector>
 
 #include "absl/random/random.h"
 #include "common/sampling.pb.h"
@@ -139,12 +142,52 @@ uint64_t RandomSeed() {
   return random();
 }
 
+struct TokenizedPrompt {
+  TokenIds ids;
+  int max_tokens = 0;
+};
+
+absl::StatusOr<std::vector<TokenizedPrompt>> TokenizePrompts(
+    const GenerationSpec& spec, const TextConfig& config,
+    const ModelLimits& model, const RequestLimits& limits) {
+  std::vector<TokenizedPrompt> prompts;
+  int64_t prompt_tokens = 0;
+  for (const Prompt& prompt : spec.prompts) {
+    TENON_ASSIGN_OR_RETURN(TokenIds ids, Tokenize(prompt, spec, config, model));
+    TENON_RETURN_IF_ERROR(CheckIds("prompt", ids, model));
+    TENON_ASSIGN_OR_RETURN(const int max_tokens,
+                           ChooseMaxTokens(ids.size(), spec, model));
+    prompt_tokens += ids.size() * spec.n;
+    if (prompt_tokens > limits.max_prompt_tokens) {
+      return BadField("prompt", "has more than ", limits.max_prompt_tokens,
+                      " tokens over all choices; split the request");
+    }
+    prompts.push_back({std::move(ids), max_tokens});
+  }
+  return prompts;
+}
+
+// Bounds the size, in memory and on the wire, of `n` copies of `common` for
+// each prompt.
+size_t ExpandedBytes(const scheduler::v1::Request& common,
+                     const std::vector<TokenizedPrompt>& prompts, int n) {
+  constexpr size_t kBytesPerId = 5;  // The longest varint.
+  constexpr size_t kOtherBytes = 256;
+  size_t bytes = 0;
+  for (const TokenizedPrompt& prompt : prompts) {
+    bytes += kBytesPerId * (prompt.ids.size() + common.stop_tokens_size()) +
+             common.cache_salt().size() + kOtherBytes;
+  }
+  return bytes * n;
+}
+
 }  // namespace
 
 absl::StatusOr<Generation> PrepareGeneration(const GenerationSpec& spec,
                                              const TextConfig& config,
                                              const ModelLimits& model,
-                                             const RequestLimits& limits) {
+                                             const RequestLimits& limits,
+                                             ByteBudget& queue) {
   if (spec.prompts.size() * spec.n > limits.max_sequences) {
     return BadField("n", "times the number of prompts must be at most ",
                     limits.max_sequences);
@@ -161,18 +204,17 @@ absl::StatusOr<Generation> PrepareGeneration(const GenerationSpec& spec,
   request.set_timeout_ms(spec.timeout_ms);
   request.set_cache_salt(spec.cache_salt);
 
-  int64_t prompt_tokens = 0;
-  for (const Prompt& prompt : spec.prompts) {
-    TENON_ASSIGN_OR_RETURN(const TokenIds ids,
-                           Tokenize(prompt, spec, config, model));
-    TENON_RETURN_IF_ERROR(CheckIds("prompt", ids, model));
-    TENON_ASSIGN_OR_RETURN(const int max_tokens,
-                           ChooseMaxTokens(ids.size(), spec, model));
-    prompt_tokens += ids.size() * spec.n;
-    if (prompt_tokens > limits.max_prompt_tokens) {
-      return BadField("prompt", "has more than ", limits.max_prompt_tokens,
-                      " tokens over all choices; split the request");
-    }
+  TENON_ASSIGN_OR_RETURN(const std::vector<TokenizedPrompt> prompts,
+                         TokenizePrompts(spec, config, model, limits));
+  std::optional<ByteBudget::Lease> lease =
+      queue.Reserve(ExpandedBytes(request, prompts, spec.n));
+  if (!lease) {
+    return absl::ResourceExhaustedError(
+        "too many large requests are waiting for the scheduler");
+  }
+  generation.lease = *std::move(lease);
+
+  for (const auto& [ids, max_tokens] : prompts) {
     request.mutable_prompt()->Assign(ids.begin(), ids.end());
     request.set_max_tokens(max_tokens);
     const uint64_t seed = spec.seed ? *spec.seed : RandomSeed();

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "gateway/generation/byte_budget.h"
 #include "gateway/generation/request_limits.h"
 #include "gateway/generation/sampling_options.h"
 #include "gateway/generation/text_config.h"
@@ -57,17 +58,24 @@ struct DecodingRules {
 struct Generation {
   // One request for each choice, the `n` of a prompt together, without ids.
   scheduler::v1::GenerateRequest message;
+  // Pays for `message` until the scheduler has read it.
+  ByteBudget::Lease lease;
   int n = 1;
   DecodingRules decoding;
 };
 
 // Tokenizes, applies the checkpoint's defaults, and checks the result against
-// the model and the limits. This can take seconds. Errors are InvalidArgument,
-// and blame a field. `config` must outlive the result.
+// the model and the limits. This can take seconds. `config` must outlive the
+// result.
+//
+// Errors:
+//   InvalidArgument: blames a field.
+//   ResourceExhausted: `queue` has no room for the message now; retry later.
 absl::StatusOr<Generation> PrepareGeneration(const GenerationSpec& spec,
                                              const TextConfig& config,
                                              const scheduler::v1::Limits& model,
-                                             const RequestLimits& limits);
+                                             const RequestLimits& limits,
+                                             ByteBudget& queue);
 
 }  // namespace tenon::gateway
 

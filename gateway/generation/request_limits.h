@@ -25,6 +25,10 @@ struct RequestLimits {
   size_t max_response_bytes = size_t{256} << 20;
   // Over all the bodies that wait to be parsed and tokenized.
   size_t max_waiting_bytes = size_t{512} << 20;
+  // Over all the requests on their way to the scheduler, with a copy for each
+  // choice. They may be merged into one message, and a message over gRPC's
+  // limit would end the stream that all requests share.
+  size_t max_queued_bytes = size_t{128} << 20;
 };
 
 }  // namespace tenon::gateway

@@ -15,6 +15,17 @@ cc_library(
     ],
 )
 
+cc_test(
+    name = "conversation_test",
+    size = "small",
+    srcs = ["conversation_test.cc"],
+    deps = [
+        ":conversation",
+        "@deps//:abseil",
+        "@deps//:gtest_main",
+    ],
+)
+
 cc_library(
     name = "exchange",
     hdrs = ["exchange.h"],

@@ -142,9 +142,7 @@ void Conversation::Flush() {
   sent_ += *taken;
   const size_t unsent = output_.size() - sent_;
   if (sent_ >= unsent) output_.erase(0, std::exchange(sent_, 0));
-  if (phase_ == Phase::kStreaming && unsent > server_.limits.max_unread_bytes) {
-    return Close();
-  }
+  if (phase_ == Phase::kStreaming) return LimitBacklog(unsent);
   if (phase_ != Phase::kDraining) return;
   if (*taken > 0) RestartDeadline();
   if (unsent > 0) return;
@@ -158,6 +156,17 @@ void Conversation::Flush() {
   } else {
     phase_ = Phase::kLingering;
     EndOutput();
+  }
+}
+
+void Conversation::LimitBacklog(size_t unsent) {
+  const Limits& limits = server_.limits;
+  if (unsent > limits.max_buffered_bytes) {
+    Close();
+  } else if (unsent <= limits.max_unread_bytes) {
+    deadline_ = Clock::time_point::max();
+  } else if (deadline_ == Clock::time_point::max()) {
+    deadline_ = Clock::now() + absl::ToChronoNanoseconds(limits.catch_up_time);
   }
 }
 

@@ -74,6 +74,7 @@ class Conversation : public Exchange,
   void Parse();
   void Refuse(const Refusal& refusal);
   void CompleteAnswer();
+  void LimitBacklog(size_t unsent);
   void RestartDeadline();
   void SetArrivingBytes(size_t bytes);
   std::string_view ConnectionHeader() const;

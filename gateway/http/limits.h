@@ -15,8 +15,13 @@ struct Limits {
   // For sending a request's headers. It also bounds any pause in sending a
   // body, or in reading a finished response.
   absl::Duration client_timeout = absl::Seconds(30);
-  // A stream is dropped when its client falls this far behind.
+  // A stream is dropped when its client stays this far behind for
+  // `catch_up_time`. One step can write more, however fast the client is.
   size_t max_unread_bytes = size_t{4} << 20;
+  absl::Duration catch_up_time = absl::Seconds(10);
+  // Beyond this it is dropped at once. There is room for the largest request to
+  // have its prompts echoed as token ids.
+  size_t max_buffered_bytes = size_t{128} << 20;
 };
 
 }  // namespace tenon::gateway::http

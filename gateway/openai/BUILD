@@ -12,6 +12,7 @@ cc_library(
         ":completion_sink",
         ":errors",
         "//common:status",
+        "//gateway/generation:byte_budget",
         "//gateway/generation:dispatcher",
         "//gateway/generation:request_limits",
         "//gateway/generation:task_queue",

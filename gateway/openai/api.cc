@@ -34,6 +34,7 @@ Api::Api(std::string model_name, const TextConfig& text_config,
       dispatcher_(dispatcher),
       metrics_(metrics),
       post_(std::move(post)),
+      scheduler_queue_(limits.max_queued_bytes),
       small_bodies_(
           std::clamp(std::thread::hardware_concurrency() / 4, 1u, 4u)),
       large_bodies_(1) {}
@@ -65,14 +66,14 @@ void Api::Complete(std::string body, std::shared_ptr<http::Exchange> exchange) {
 
 absl::StatusOr<Api::Prepared> Api::Prepare(
     const std::string& body, const scheduler::v1::Limits& model,
-    const std::shared_ptr<http::Exchange>& exchange) const {
+    const std::shared_ptr<http::Exchange>& exchange) {
   if (exchange->abandoned()) return ClientLeft();
   TENON_ASSIGN_OR_RETURN(const CompletionRequest request,
                          ParseCompletionRequest(body, model_name_, limits_));
   Prepared prepared;
-  TENON_ASSIGN_OR_RETURN(
-      prepared.generation,
-      PrepareGeneration(request.spec, text_config_, model, limits_));
+  TENON_ASSIGN_OR_RETURN(prepared.generation,
+                         PrepareGeneration(request.spec, text_config_, model,
+                                           limits_, scheduler_queue_));
   prepared.sink =
       MakeCompletionSink(request, prepared.generation, model_name_,
                          limits_.max_response_bytes, exchange, metrics_);

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "gateway/generation/byte_budget.h"
 #include "gateway/generation/dispatcher.h"
 #include "gateway/generation/request_limits.h"
 #include "gateway/generation/task_queue.h"
@@ -42,7 +43,7 @@ class Api {
 
   absl::StatusOr<Prepared> Prepare(
       const std::string& body, const scheduler::v1::Limits& model,
-      const std::shared_ptr<http::Exchange>& exchange) const;
+      const std::shared_ptr<http::Exchange>& exchange);
   void Submit(absl::StatusOr<Prepared> prepared, http::Exchange& exchange,
               TimePoint arrival);
   void Refuse(const absl::Status& status, http::Exchange& exchange);
@@ -55,6 +56,7 @@ class Api {
   Metrics& metrics_;
   const std::function<void(Task)> post_;
   size_t waiting_bytes_ = 0;
+  ByteBudget scheduler_queue_;
 
   // Large bodies go one at a time, which bounds the memory spent on parsing,
   // and apart, so that they never delay the others.

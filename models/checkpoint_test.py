@@ -3,6 +3,7 @@
 import fcntl
 import json
 import random
+import shutil
 import ssl
 import subprocess
 import sys
@@ -182,6 +183,25 @@ def test_a_cached_model_starts_when_the_hub_hangs_or_is_gone(hub, user):
     assert user.locate() == folder
 
 
+def test_a_cached_model_without_a_tokenizer_starts_when_the_hub_hangs(hub, user):
+    folder = user.locate()
+    (folder / "tokenizer.json").unlink()
+    hub.answering.clear()
+    with user.start(HF_HUB_ETAG_TIMEOUT="3600") as process:
+        try:
+            assert Path(process.communicate(timeout=60)[0].strip()) == folder
+        finally:
+            process.kill()
+
+
+def test_a_cached_model_has_one_deadline_for_all_files(hub, user):
+    folder = user.locate()
+    shutil.rmtree(folder.parents[1] / ".no_exist")
+    hub.delay = 0.2  # Each answer is in time, but not all of them together.
+    assert user.locate() == folder
+    assert "Using the cached acme/tiny" in user.stderr
+
+
 def test_outlasts_a_short_outage_only(hub, user):
     hub.outages = 3
     assert "HTTP 503" in user.error()
@@ -272,6 +292,11 @@ def test_refuses_false_metadata(hub, user, header, value, error):
 def test_names_what_a_model_lacks(hub, user, files, error):
     hub.publish(files)
     assert error in user.error()
+
+
+def test_the_command_that_converts_pickles_keeps_the_revision(hub, user):
+    hub.publish({"config.json": b"{}", "pytorch_model.bin": b""}, "v2")
+    assert "from_pretrained('acme/tiny', revision='v2')" in user.error(REPOSITORY + "@v2")
 
 
 def test_malformed_names_reach_no_server(hub, user):

@@ -20,16 +20,16 @@
 namespace tenon::models {
 namespace {
 
-// How long a start from the cache waits for the hub.
+// How long a start from the cache waits for the hub, over all its questions.
 constexpr absl::Duration kUpdateCheckTimeout = absl::Milliseconds(700);
 
 // For metadata that there is no starting without.
 constexpr int kMaxAttempts = 3;
 constexpr absl::Duration kRetryPause = absl::Milliseconds(250);
 
-constexpr char kTokenizerFile[] = "tokenizer.json";
+// The tokenizer is first, so that it gets the time that a cached model has.
 constexpr const char* kOptionalFiles[] = {
-    "generation_config.json", kTokenizerFile, "tokenizer_config.json",
+    "tokenizer.json", "generation_config.json", "tokenizer_config.json",
     "special_tokens_map.json", "chat_template.jinja"};
 
 class Fetcher {
@@ -50,11 +50,7 @@ class Fetcher {
           absl::StrCat("it is not in the cache at ", settings_.cache.string(),
                        ", and HF_HUB_OFFLINE is set"));
     }
-    // Other programs may have cached the weights alone.
-    if (is_cached && (cache_.Has(*known, kTokenizerFile) ||
-                      cache_.IsKnownAbsent(*known, kTokenizerFile))) {
-      ready_commit_ = known;
-    }
+    if (is_cached) ready_commit_ = known;
     const absl::StatusOr<std::string> commit = Update(known.has_value());
     if (commit.ok()) return cache_.Snapshot(*commit);
     if (!is_cached) return commit.status();
@@ -81,7 +77,7 @@ class Fetcher {
     const std::string file(name);
     if (ready_commit_ &&
         (revision == name_.revision || revision == ready_commit_)) {
-      return hub_.Describe(revision, file, kUpdateCheckTimeout);
+      return DescribeBriefly(revision, file);
     }
     const absl::Time deadline = absl::Now() + settings_.metadata_timeout;
     for (int attempt = 1;; ++attempt) {
@@ -93,6 +89,19 @@ class Fetcher {
       }
       absl::SleepFor(attempt * kRetryPause);
     }
+  }
+
+  absl::StatusOr<RemoteFile> DescribeBriefly(const std::string& revision,
+                                             const std::string& file) {
+    // To libcurl, a timeout that rounds to zero is none.
+    if (patience_ < absl::Milliseconds(1)) {
+      return absl::UnavailableError("the hub is slow to answer");
+    }
+    const absl::Time start = absl::Now();
+    absl::StatusOr<RemoteFile> remote =
+        hub_.Describe(revision, file, patience_);
+    patience_ -= absl::Now() - start;
+    return remote;
   }
 
   // Returns the commit.
@@ -147,7 +156,8 @@ class Fetcher {
     for (const char* file :
          {"pytorch_model.bin", "pytorch_model.bin.index.json"}) {
       TENON_ASSIGN_OR_RETURN(const RemoteFile pickle, Describe(commit, file));
-      if (pickle.exists) return RefusePickles(name_.Repository());
+      if (pickle.exists)
+        return RefusePickles(name_.Repository(), name_.revision);
     }
     return absl::NotFoundError(absl::StrCat("it has neither ", kWeightsFile,
                                             " nor ", kShardIndexFile));
@@ -178,6 +188,7 @@ class Fetcher {
   HubClient hub_;
   // A commit that can be served with no answer from the hub.
   std::optional<std::string> ready_commit_;
+  absl::Duration patience_ = kUpdateCheckTimeout;
 };
 
 }  // namespace

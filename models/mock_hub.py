@@ -3,6 +3,7 @@
 import hashlib
 import ssl
 import threading
+import time
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -42,6 +43,8 @@ class MockHub:
         self.forged_headers: dict[str, str] = {}
         # This many requests get a 503.
         self.outages = 0
+        # Seconds before each answer.
+        self.delay = 0.0
         # While clear, the hub answers nothing.
         self.answering = threading.Event()
         # Storage sends this many bytes of a response, waits for `resumed`, and hangs up.
@@ -97,6 +100,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         self.hub.answering.wait()
+        time.sleep(self.hub.delay)
         if self.hub.outages:
             self.hub.outages -= 1
             return self._reply(503, {})

@@ -48,15 +48,18 @@ absl::StatusOr<std::set<std::string>> ListWeightFiles(
                                           " nor ", kShardIndexFile));
 }
 
-absl::Status RefusePickles(std::string_view model) {
+absl::Status RefusePickles(std::string_view model, std::string_view revision) {
+  std::string arguments = absl::StrCat("'", model, "'");
+  if (!revision.empty()) {
+    absl::StrAppend(&arguments, ", revision='", revision, "'");
+  }
   return InvalidArgument(
       model,
       " has only pickled weights, which are unsafe to load; write a folder "
       "'converted' with safetensors by running: python -c \"import "
-      "transformers "
-      "as t; [c.from_pretrained('",
-      model,
-      "').save_pretrained('converted') for c in (t.AutoModelForCausalLM, "
+      "transformers as t; [c.from_pretrained(",
+      arguments,
+      ").save_pretrained('converted') for c in (t.AutoModelForCausalLM, "
       "t.AutoTokenizer)]\"");
 }
 

@@ -23,8 +23,9 @@ absl::StatusOr<std::set<std::string>> ListWeightFiles(
     const std::string& folder);
 
 // The error for a model whose weights are pickled, with the command that
-// converts them. Loading a pickle can run any code.
-absl::Status RefusePickles(std::string_view model);
+// converts them. Loading a pickle can run any code. A folder has no `revision`.
+absl::Status RefusePickles(std::string_view model,
+                           std::string_view revision = "");
 
 }  // namespace tenon::models
 

@@ -56,7 +56,8 @@ void AddTestFlags(CLI::App& app, bench::Options& o) {
   app.add_option("--min-queries", o.min_queries,
                  "Queries to send at least (default 100)");
   app.add_option("--max-duration", o.max_duration_seconds,
-                 "Seconds after which sending stops regardless");
+                 "Seconds after which a performance run starts no more "
+                 "queries; not for offline");
   app.add_option("--warmup", o.warmup, "Requests to send before measuring")
       ->capture_default_str();
   app.add_option("--seed", o.seed,

@@ -91,15 +91,24 @@ def test_times_the_first_token_and_the_rest(bench):
         reply.event({"choices": [{"delta": {"role": "assistant"}}]})
         await asyncio.sleep(0.1)
         reply.token()
-        await asyncio.sleep(0.2)
+        await asyncio.sleep(3)
         reply.finish()
 
     bench.server.answer = answer
     run = bench.run("--scenario single-stream --min-queries 1 --output-len 5")
     ttft, tpot, total = (run["latency_ms"][key]["p50"] for key in ("ttft", "tpot", "end_to_end"))
     assert ttft >= 99
-    assert total >= 299
+    assert total >= 3099
+    # Far below the pause, because a busy client may see the first token late.
+    assert total - ttft >= 200
     assert tpot == pytest.approx((total - ttft) / 4, abs=1e-5)
+
+
+def test_offline_times_leave_out_the_wait_in_the_client(bench):
+    run = bench.run("--scenario offline --concurrency 1 --min-queries 3000 --input-len 1")
+    # The requests went one after another, so their times cannot overlap.
+    assert 3000 * run["latency_ms"]["end_to_end"]["mean"] <= 1000 * run["seconds"]
+    assert run["latency_ms"]["ttft"]["percentiles"][0] > 0
 
 
 def test_random_prompts_share_only_the_prefix_and_never_repeat(bench):
@@ -139,6 +148,12 @@ def test_an_accuracy_run_sends_each_row_of_a_dataset_to_its_route(bench):
     assert sent["/v1/completions"].items() >= rows[0].items()
     assert sent["/v1/chat/completions"].items() >= rows[1].items()
     assert [entry["data"] for entry in json.loads(bench.log("accuracy.json"))] == ["61", "61"]
+
+
+def test_token_latencies_need_no_target_latency(bench):
+    (bench.folder / "user.conf").write_text("*.Server.target_latency = 0\n")
+    flags = "--scenario server --user-conf user.conf --qps 1000 --percentile 90"
+    assert bench.run(f"{flags} {LOOSE}")["valid"]
 
 
 def test_flags_outrank_user_conf(bench):
@@ -255,6 +270,8 @@ def test_a_wrong_key_or_model_fails_before_the_run(bench):
         ("--scenario server --user-conf bad", "bad: line 2: "),
         ("--scenario sever", "--scenario"),
         ("--scenario offline --find-peak", "needs --scenario server"),
+        ("--scenario offline --max-duration 5", "--max-duration cannot"),
+        ("--scenario server --mode accuracy --max-duration 5", "--max-duration cannot"),
         ("--scenario single-stream --concurrency 4", "--scenario offline"),
         ("--scenario server --qps nan", "--qps is nan"),
         ("--scenario server --input-len 9-3", "--input-len"),

@@ -37,7 +37,7 @@ Figures ComputeFigures(const loadgen::Run& run, const RemoteSystem& system) {
     figures.input_tokens += log.usage.input_tokens;
     figures.cached_tokens += log.usage.cached_tokens;
     figures.output_tokens += log.usage.output_tokens;
-    const Nanos sent = sample.issued + log.waited;
+    const Nanos sent = log.sent - run.origin;
     const Nanos start = offline ? sent : sample.scheduled;
     ttfts.push_back(sample.first_token - start);
     latencies.push_back(sample.ended - start);

@@ -36,7 +36,7 @@ class CompletionExchange final : public Exchange {
   struct Callbacks {
     std::function<void(std::string_view text)> on_first_token;
     std::function<void(const absl::StatusOr<Usage>&, std::string_view text,
-                       Nanos waited)>
+                       Nanos sent)>
         on_end;
   };
 
@@ -48,13 +48,14 @@ class CompletionExchange final : public Exchange {
         callbacks_(std::move(callbacks)) {}
 
   HttpRequest Begin() override {
-    waited_ = loadgen::Clock().Now() - submitted_;
     const Prompt prompt = workload_.MakePrompt(sample_);
-    return {
+    HttpRequest request{
         absl::StrCat(endpoint_.api_root, prompt.is_chat ? "/chat" : "",
                      "/completions"),
         absl::StrCat("{", endpoint_.common_members, ",", prompt.members, "}"),
         endpoint_.timeout};
+    sent_ = loadgen::Clock().Now();
+    return request;
   }
 
   absl::Status OnData(int http_status, std::string_view data) override {
@@ -77,7 +78,7 @@ class CompletionExchange final : public Exchange {
       usage = stream_.Finish();
       ReportFirstToken();
     }
-    callbacks_.on_end(usage, stream_.text(), waited_);
+    callbacks_.on_end(usage, stream_.text(), sent_);
   }
 
  private:
@@ -90,8 +91,7 @@ class CompletionExchange final : public Exchange {
   const Workload& workload_;
   const loadgen::QuerySample sample_;
   Callbacks callbacks_;
-  const Nanos submitted_ = loadgen::Clock().Now();
-  Nanos waited_ = 0;
+  Nanos sent_ = 0;
   CompletionStream stream_;
   std::string error_body_;
 };
@@ -149,9 +149,9 @@ void RemoteSystem::Issue(absl::Span<const loadgen::QuerySample> samples,
     };
     const auto on_end = [this, id, &responder](
                             const absl::StatusOr<Usage>& usage,
-                            std::string_view text, Nanos waited) {
+                            std::string_view text, Nanos sent) {
       if (absl::IsCancelled(usage.status())) return responder.Cancel(id);
-      Record(id, waited, usage);
+      Record(id, sent, usage);
       if (!usage.ok()) return responder.Fail(id, usage.status().message());
       responder.Complete(id, text, usage->output_tokens);
     };
@@ -161,11 +161,11 @@ void RemoteSystem::Issue(absl::Span<const loadgen::QuerySample> samples,
   }
 }
 
-void RemoteSystem::Record(loadgen::SampleId id, Nanos waited,
+void RemoteSystem::Record(loadgen::SampleId id, Nanos sent,
                           const absl::StatusOr<Usage>& usage) {
   const std::lock_guard lock(mutex_);
   RequestLog& log = logs_[id];
-  log.waited = waited;
+  log.sent = sent;
   if (usage.ok()) {
     log.usage = *usage;
     ++totals_.completed;

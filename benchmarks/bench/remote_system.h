@@ -29,8 +29,8 @@ struct Endpoint {
 
 // What the load generator's record of a sample leaves out.
 struct RequestLog {
-  // How long the request waited in the client for its turn.
-  loadgen::Nanos waited = 0;
+  // The reading of loadgen::Clock when the request left the client's queue.
+  loadgen::Nanos sent = 0;
   Usage usage;
   // Why it failed. Valid as long as the system is.
   std::string_view error;
@@ -67,7 +67,7 @@ class RemoteSystem final : public loadgen::SystemUnderTest {
   void Interrupt() override { client_->Shutdown(); }
 
  private:
-  void Record(loadgen::SampleId id, loadgen::Nanos waited,
+  void Record(loadgen::SampleId id, loadgen::Nanos sent,
               const absl::StatusOr<Usage>& usage);
 
   const Endpoint endpoint_;

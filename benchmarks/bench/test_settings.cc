@@ -116,6 +116,16 @@ absl::Status CheckOptions(const Options& o) {
       return InvalidArgument(flag, " needs --scenario server");
     }
   }
+  if (o.max_duration_seconds && scenario == Scenario::kOffline) {
+    return InvalidArgument(
+        "--max-duration cannot shorten offline, whose requests are all due at "
+        "once; set their number with --min-queries and --min-duration 0");
+  }
+  if (o.max_duration_seconds && o.mode == "accuracy") {
+    return InvalidArgument(
+        "--max-duration cannot shorten --mode accuracy, which sends every "
+        "prompt; leave it out");
+  }
   if (o.concurrency > 1 && scenario == Scenario::kSingleStream) {
     return InvalidArgument(
         "single-stream sends one request at a time; for a fixed --concurrency "

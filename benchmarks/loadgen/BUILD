@@ -112,6 +112,7 @@ cc_library(
     visibility = ["//benchmarks/bench:__pkg__"],
     deps = [
         ":clock",
+        ":setting_ranges",
         ":settings",
         ":system_under_test",
         "//common:status",
@@ -198,6 +199,18 @@ cc_library(
 )
 
 cc_library(
+    name = "setting_ranges",
+    srcs = ["setting_ranges.cc"],
+    hdrs = ["setting_ranges.h"],
+    copts = ["-O0"],
+    deps = [
+        ":settings",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
     name = "settings",
     hdrs = ["settings.h"],
     visibility = ["//benchmarks/bench:__pkg__"],
@@ -250,6 +263,7 @@ cc_library(
     copts = ["-O0"],
     visibility = ["//benchmarks/bench:__pkg__"],
     deps = [
+        ":setting_ranges",
         ":settings",
         ":text_lines",
         "//common:mapped_file",

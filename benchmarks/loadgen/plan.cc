@@ -2,64 +2,16 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <string_view>
 
 #include "absl/time/time.h"
+#include "benchmarks/loadgen/setting_ranges.h"
 #include "common/status.h"
 
 namespace tenon::loadgen {
 namespace {
 
-// Far beyond any real test, and small enough that no product overflows.
-constexpr double kMaxCount = 1e12;
-constexpr double kMaxSeconds = 1e8;
 // One query is held in memory as a whole.
 constexpr double kMaxSamplesPerQuery = 1e8;
-
-absl::Status CheckRanges(const Settings& s) {
-  absl::Status status;
-  const auto check = [&](std::string_view name, double value, double min,
-                         double max) {
-    if (value >= min && value <= max) return;
-    status.Update(InvalidArgument(name, " is ", value, ", but must be from ",
-                                  min, " to ", max));
-  };
-  const auto check_time = [&](std::string_view name, absl::Duration value,
-                              double min) {
-    check(absl::StrCat(name, " in seconds"), absl::ToDoubleSeconds(value), min,
-          kMaxSeconds);
-  };
-  check("target_qps", s.target_qps, 1e-6, 1e9);
-  if (s.target_latency) check_time("target_latency", *s.target_latency, 1e-9);
-  if (s.target_latency_percentile) {
-    check("target_latency_percentile", 100 * *s.target_latency_percentile, 1,
-          99.9999);
-  }
-  check("samples_per_query", s.samples_per_query, 1, 1e6);
-  check_time("ttft_latency", s.ttft_latency, 1e-9);
-  check_time("tpot_latency", s.tpot_latency, 1e-9);
-  check_time("min_duration", s.min_duration, 0);
-  check_time("max_duration", s.max_duration, 0);
-  check("min_query_count", s.min_query_count, 0, kMaxCount);
-  check("max_query_count", s.max_query_count, 0, kMaxCount);
-  check("max_async_queries", s.max_async_queries, 0, kMaxCount);
-  check("peak_step", s.peak_step, 1e-3, 1e3);
-  check("peak_decimals", s.peak_decimals, -6, 6);
-  check("accuracy_log_probability", s.accuracy_log_probability, 0, 1);
-  check("accuracy_log_sampling_target", s.accuracy_log_sampling_target, 0,
-        kMaxCount);
-  check("performance_issue_same_index", s.performance_issue_same_index, 0,
-        kMaxCount);
-  check("performance_sample_count_override",
-        s.performance_sample_count_override, 0, kMaxCount);
-  check("accuracy_sample_count_override", s.accuracy_sample_count_override, 0,
-        kMaxCount);
-  for (const double arrival : s.replay_arrivals) {
-    check("a replayed arrival in seconds", arrival / s.target_qps, 0,
-          kMaxSeconds);
-  }
-  return status;
-}
 
 absl::Status CheckCombination(const Settings& s, SampleIndex resident_count) {
   if (s.mode == Mode::kFindPeakPerformance && s.scenario != Scenario::kServer) {
@@ -124,7 +76,9 @@ absl::StatusOr<Plan> MakePlan(const Settings& settings, SampleIndex total_count,
   if (total_count < 1 || resident_count < 1) {
     return InvalidArgument("the sample library holds no samples");
   }
-  TENON_RETURN_IF_ERROR(CheckRanges(settings));
+  if (const auto errors = FindRangeErrors(settings); !errors.empty()) {
+    return errors.front().status;
+  }
   const auto count = [&](int64_t override, SampleIndex reported) {
     return static_cast<SampleIndex>(
         std::min<int64_t>(override > 0 ? override : reported, total_count));

@@ -22,8 +22,8 @@ Nanos Recorder::BeginRun(const Plan& plan, double keep_response_probability) {
   run_.start_time = absl::Now();
   random_.seed(plan.settings.accuracy_log_rng_seed);
   keeps_response_ = std::bernoulli_distribution(keep_response_probability);
-  origin_ = clock_.Now();
-  return origin_;
+  run_.origin = clock_.Now();
+  return run_.origin;
 }
 
 Run Recorder::EndRun() {
@@ -38,8 +38,8 @@ void Recorder::AddQuery(absl::Span<const SampleIndex> indices, Nanos scheduled,
   const std::lock_guard lock(mutex_);
   for (size_t i = 0; i < indices.size(); ++i) {
     batch.push_back({run_.first_id + std::ssize(run_.samples), indices[i]});
-    run_.samples.push_back({.scheduled = scheduled - origin_,
-                            .issued = issued - origin_,
+    run_.samples.push_back({.scheduled = scheduled - run_.origin,
+                            .issued = issued - run_.origin,
                             .index = indices[i],
                             .starts_query = i == 0,
                             .keeps_response = keeps_response_(random_)});
@@ -78,7 +78,7 @@ void Recorder::FirstToken(SampleId id, std::string_view data) {
     return;
   }
   sample->has_first_token = true;
-  sample->first_token = now - origin_;
+  sample->first_token = now - run_.origin;
   if (sample->keeps_response) run_.responses[id].first_token_data = data;
 }
 
@@ -133,7 +133,7 @@ SampleRecord* Recorder::End(SampleId id, Outcome outcome, Nanos now) {
   if (sample == nullptr) return nullptr;
   sample->outcome = outcome;
   // Another thread may have read the clock later, and taken the lock sooner.
-  sample->ended = std::max(now - origin_, sample->first_token);
+  sample->ended = std::max(now - run_.origin, sample->first_token);
   if (outcome != Outcome::kCompleted) run_.responses.erase(id);
   if (--num_pending_ == 0) idle_.notify_one();
   return sample;

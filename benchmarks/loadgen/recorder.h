@@ -57,7 +57,6 @@ class Recorder final : public Responder {
   mutable std::mutex mutex_;
   std::condition_variable idle_;
   Run run_{};
-  Nanos origin_ = 0;
   int64_t num_pending_ = 0;
   std::mt19937_64 random_;
   std::bernoulli_distribution keeps_response_;

@@ -58,6 +58,8 @@ struct Run {
   std::map<SampleId, Response> responses;
   // The list that a performance run loaded.
   std::vector<SampleIndex> loaded;
+  // The clock's reading from which the samples' times count.
+  Nanos origin = 0;
   absl::Time start_time;
   absl::Time end_time;
   bool interrupted = false;

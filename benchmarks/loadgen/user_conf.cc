@@ -15,6 +15,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/time.h"
+#include "benchmarks/loadgen/setting_ranges.h"
 #include "benchmarks/loadgen/text_lines.h"
 #include "common/mapped_file.h"
 #include "common/status.h"
@@ -153,6 +154,7 @@ absl::StatusOr<Settings> ApplyUserConf(std::string_view text,
                                        Settings settings) {
   const std::map<std::string_view, Field> fields = FieldsOf(settings);
   std::map<std::string_view, int> best_rank;
+  std::map<std::string_view, const char*> deciding_line;
   const auto apply = [&](std::string_view source) -> absl::Status {
     const std::vector<std::string_view> words =
         absl::StrSplit(source, absl::ByAsciiWhitespace(), absl::SkipEmpty());
@@ -169,6 +171,7 @@ absl::StatusOr<Settings> ApplyUserConf(std::string_view text,
       return absl::OkStatus();
     }
     best_rank[line.key] = rank;
+    deciding_line[line.key] = source.data();
     if (const Assign::Wanted wanted = std::visit(line.value, field->second)) {
       return InvalidArgument(line.key, " is ", Excerpt(line.value.text),
                              ", but must be ", *wanted);
@@ -176,6 +179,14 @@ absl::StatusOr<Settings> ApplyUserConf(std::string_view text,
     return absl::OkStatus();
   };
   TENON_RETURN_IF_ERROR(ForEachLine(text, apply));
+
+  // Ranges come last, because one may depend on a later line.
+  for (const RangeError& error : FindRangeErrors(settings)) {
+    const char* const culprit = deciding_line[error.setting];
+    TENON_RETURN_IF_ERROR(ForEachLine(text, [&](std::string_view source) {
+      return source.data() == culprit ? error.status : absl::OkStatus();
+    }));
+  }
   return settings;
 }
 

@@ -15,7 +15,8 @@ namespace tenon::loadgen {
 // match `model` and the settings' scenario. Either may be "*" in a line; a
 // named scenario outranks a named model. Unknown keys are ignored.
 //
-// Fails with InvalidArgument and the number of the offending line.
+// Fails with InvalidArgument and the number of a line that is malformed, or
+// that leaves a setting out of its range.
 absl::StatusOr<Settings> ApplyUserConf(std::string_view text,
                                        std::string_view model,
                                        Settings settings);

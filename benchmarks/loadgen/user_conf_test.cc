@@ -73,5 +73,23 @@ TEST(UserConfTest, RefusesAMalformedLineByNumber) {
   }
 }
 
+TEST(UserConfTest, RefusesAValueOutOfRangeByItsLine) {
+  for (const char* line :
+       {"*.*.target_qps = 0", "*.*.samples_per_query = 0",
+        "*.*.target_latency = 0", "*.*.ttft_latency = 0",
+        "*.*.min_duration = 1e300", "*.*.accuracy_log_probability = 2",
+        "*.*.target_latency_percentile = 99.99999"}) {
+    EXPECT_THAT(Apply(absl::StrCat("*.*.mode = 2\n", line, "\n*.*.mode = 1")),
+                IsInvalid("line 2: "))
+        << line;
+  }
+}
+
+TEST(UserConfTest, JudgesRangesAfterTheLastLine) {
+  TENON_EXPECT_OK(Apply("*.*.target_qps = 0\n*.Server.target_qps = 1"));
+  TENON_EXPECT_OK(
+      Apply("*.Server.target_latency = 0\n*.*.use_token_latencies = 1"));
+}
+
 }  // namespace
 }  // namespace tenon::loadgen

@@ -85,11 +85,6 @@ class Backend {
   // Device memory, zeroed and 256-byte aligned. `bytes` may be 0.
   virtual absl::StatusOr<Memory> Allocate(int64_t bytes) = 0;
 
-  // The same, for memory that is filled at once and read in every step.
-  virtual absl::StatusOr<Memory> AllocateWeights(int64_t bytes) {
-    return Allocate(bytes);
-  }
-
   // Host memory that Upload and Download can use without blocking.
   virtual absl::StatusOr<Memory> AllocateStaging(int64_t bytes) = 0;
 

@@ -86,8 +86,7 @@ absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
 absl::Status Executor::Initialize(const ir::Program& program) {
   const ir::MemoryPlan& plan = program.memory();
   const StepRegion step_region = StepRegionFor(limits_);
-  TENON_ASSIGN_OR_RETURN(weights_,
-                         backend_.AllocateWeights(plan.weight_bytes()));
+  TENON_ASSIGN_OR_RETURN(weights_, backend_.Allocate(plan.weight_bytes()));
   TENON_ASSIGN_OR_RETURN(arena_, backend_.Allocate(plan.arena_bytes()));
   TENON_ASSIGN_OR_RETURN(workspace_, backend_.Allocate(plan.workspace_bytes()));
   TENON_ASSIGN_OR_RETURN(step_region_, backend_.Allocate(plan.step_bytes()));

@@ -72,8 +72,7 @@ WeightMatrix OpRig::Weight(int64_t rows, int64_t columns, DType dtype) {
   const int64_t row_bytes = columns * SizeOf(dtype);
   const int64_t room =
       RoundUp(rows, backend_.info().weight_row_multiple) * row_bytes;
-  allocations_.push_back(backend_.AllocateWeights(room).value());
-  const WeightMatrix matrix = {allocations_.back().get(), dtype, rows, columns};
+  const WeightMatrix matrix = {Allocate(room), dtype, rows, columns};
   // In pieces that fit no panel, as joined weights arrive. Large matrices
   // repeat their rows, because drawing them would take longer than any
   // benchmark.

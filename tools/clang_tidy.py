@@ -1,7 +1,8 @@
 """Runs clang-tidy on the given sources, in parallel. Called by tools/lint.
 
 A source is skipped if it has passed before with the same preprocessed text,
-command and checks.
+command and checks. With TENON_TIDY_LIMIT=N, only the N most recently changed of
+the others are checked.
 """
 
 import hashlib
@@ -27,10 +28,7 @@ def fingerprint(arguments: list[str]) -> str:
     return digest.hexdigest()
 
 
-def passes(source: str, arguments: list[str]) -> bool:
-    stamp = PASSED / fingerprint(arguments)
-    if stamp.exists():
-        return True
+def passes(source: str, stamp: Path) -> bool:
     result = subprocess.run(["clang-tidy", "--quiet", source], capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
@@ -39,16 +37,30 @@ def passes(source: str, arguments: list[str]) -> bool:
     return True
 
 
+def newest_first(sources: list[str]) -> list[str]:
+    """A change to a header counts for the source of the same name."""
+    history = compile_commands.output_of("git", "log", "--format=", "--name-only").splitlines()
+    ages = {Path(path).with_suffix(""): age for age, path in reversed(list(enumerate(history)))}
+    return sorted(sources, key=lambda source: ages.get(Path(source).with_suffix(""), -1))
+
+
 def main(sources: list[str]) -> int:
     compile_commands.main()
     entries = json.loads(Path("compile_commands.json").read_text())
     commands = {entry["file"]: entry["arguments"] for entry in entries}
     for source in sorted(set(sources) - commands.keys()):
         print(f"clang-tidy: skipped {source}, which this machine does not build")
-    built = [source for source in sources if source in commands]
+    built = newest_first([source for source in sources if source in commands])
     PASSED.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda source: passes(source, commands[source]), built))
+        stamps = dict(pool.map(lambda s: (s, PASSED / fingerprint(commands[s])), built))
+        changed = [source for source in built if not stamps[source].exists()]
+        chosen = changed[: int(os.environ.get("TENON_TIDY_LIMIT", len(changed)))]
+        print(
+            f"clang-tidy: checking {len(chosen)} of {len(changed)} sources not yet passed",
+            flush=True,
+        )
+        results = list(pool.map(lambda source: passes(source, stamps[source]), chosen))
     return 0 if all(results) else 1
 
 

@@ -52,7 +52,6 @@ void MatMul(benchmark::State& state, Backend* backend) {
   const Matrix d = rig.Output(m, n, rig.dtype());
   const int64_t bytes = n * k * SizeOf(DType::kBF16);
   const int64_t copies = CeilDiv(kColdBytes, bytes);
-  // One allocation, as in a program, so that it gets the same huge pages.
   const WeightMatrix weights = rig.Weight(copies * n, k, DType::kBF16);
   Kernels kernels;
   for (int64_t i = 0; i < copies; ++i) {

@@ -55,7 +55,8 @@ class Work:
 
 
 DECODE = Work("Decode", 1, 16, 64)
-BATCH = Work("Batch16", 16, 128, 128)
+BATCH_DECODE = Work("Decode16", 16, 16, 64)
+BATCH = Work("Serve16", 16, 128, 128)
 PREFILL = Work("Prefill512", 1, 512, 1)
 
 
@@ -172,7 +173,7 @@ def compare(name: str, model: str | Path, rounds: int, output: Path | None) -> N
         for dtype in ("float32", "bfloat16")
     }
     rates: dict[Work, dict[str, list[float]]] = {
-        work: defaultdict(list) for work in (DECODE, BATCH, PREFILL)
+        work: defaultdict(list) for work in (DECODE, BATCH_DECODE, BATCH, PREFILL)
     }
     ceilings = []
     with serve(model, "--device=cpu") as server:

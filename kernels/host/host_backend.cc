@@ -63,16 +63,11 @@ absl::StatusOr<Memory> HostBackend::Allocate(int64_t bytes) {
   if (data == MAP_FAILED) {
     return absl::ErrnoToStatus(errno, "allocating " + FormatByteSize(bytes));
   }
+  // Fewer faults, and fewer TLB misses while streaming weights and KV pages. It
+  // is only advice, so a refusal is no error.
+  madvise(data, size, MADV_HUGEPAGE);
   return Memory(static_cast<std::byte*>(data),
                 [size](std::byte* mapped) { munmap(mapped, size); });
-}
-
-absl::StatusOr<Memory> HostBackend::AllocateWeights(int64_t bytes) {
-  TENON_ASSIGN_OR_RETURN(Memory memory, Allocate(bytes));
-  // Fewer faults while loading and fewer TLB misses while streaming. It is only
-  // advice, so a refusal is no error.
-  madvise(memory.get(), bytes, MADV_HUGEPAGE);
-  return memory;
 }
 
 absl::StatusOr<Memory> HostBackend::AllocateStaging(int64_t bytes) {

@@ -24,7 +24,6 @@ class HostBackend : public Backend {
   bool IsSynchronous() const final { return true; }
 
   absl::StatusOr<Memory> Allocate(int64_t bytes) final;
-  absl::StatusOr<Memory> AllocateWeights(int64_t bytes) final;
   absl::StatusOr<Memory> AllocateStaging(int64_t bytes) final;
   absl::Status Upload(const void* host, int64_t bytes, void* device) final;
   absl::Status Download(const void* device, int64_t bytes, void* host) final;

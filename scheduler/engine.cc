@@ -87,7 +87,7 @@ void Engine::ReceiveResults() {
     absl::StatusOr<kernels::v1::StepResult> result = steps_->Receive();
     const absl::MutexLock lock(mutex_);
     status =
-        result.ok() ? scheduler_.OnResult(*std::move(result)) : result.status();
+        result.ok() ? scheduler_.OnResult(std::move(*result)) : result.status();
     if (!status.ok()) {
       status = failure_ = absl::UnavailableError(
           absl::StrCat("lost the kernel service: ", status.message()));

@@ -86,8 +86,8 @@ void Engine::ReceiveResults() {
   while (status.ok()) {
     absl::StatusOr<kernels::v1::StepResult> result = steps_->Receive();
     const absl::MutexLock lock(mutex_);
-    status =
-        result.ok() ? scheduler_.OnResult(std::move(*result)) : result.status();
+    status = result.status();
+    if (status.ok()) status = scheduler_.OnResult(*std::move(result));
     if (!status.ok()) {
       status = failure_ = absl::UnavailableError(
           absl::StrCat("lost the kernel service: ", status.message()));

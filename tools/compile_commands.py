@@ -30,7 +30,7 @@ def main() -> None:
     graph = output_of("./bazelw", "aquery", query, "--output=jsonproto", "--noshow_progress")
     commands = {}
     for action in json.loads(graph)["actions"]:
-        arguments = action["arguments"][1:]
+        arguments = [word for word in action["arguments"][1:] if not word.endswith("precompiled.h")]
         source = arguments[arguments.index("-c") + 1]
         if not source.startswith("bazel-out/"):
             commands[source] = {

@@ -35,9 +35,13 @@ cc_toolchain_config(
     cxx_builtin_include_directories = [
         PREFIX + "/include",
         PREFIX + "/lib/gcc",
+        PREFIX + "/precompiled",
         PREFIX + "/x86_64-conda-linux-gnu",
     ],
-    cxx_flags = ["-std=c++20"],
+    cxx_flags = [
+        "-std=c++20",
+        "-include%{precompiled}/precompiled.h",
+    ],
     dbg_compile_flags = [
         "-g",
         "-DNDEBUG_SANITIZER",
@@ -165,6 +169,11 @@ cc_library(
 cc_library(name = "json")
 
 cc_library(
+    name = "onednn",
+    linkopts = ["-ldnnl"],
+)
+
+cc_library(
     name = "pcre2",
     defines = ["PCRE2_CODE_UNIT_WIDTH=8"],
     linkopts = ["-lpcre2-8"],
@@ -178,4 +187,9 @@ cc_library(
 cc_library(
     name = "utf8proc",
     linkopts = ["-lutf8proc"],
+)
+
+cc_library(
+    name = "zip",
+    linkopts = ["-lzip"],
 )

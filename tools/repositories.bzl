@@ -33,6 +33,7 @@ def _build_environment_impl(ctx):
         return repr([flag for flag in flags.split(" ") if flag])
 
     ctx.template("BUILD", ctx.attr._template, executable = False, substitutions = {
+        "%{precompiled}": ctx.getenv("TENON_PRECOMPILED"),
         "%{prefix}": prefix,
         "[\"%{abseil}\"]": libraries(*_ABSEIL_PACKAGES),
         "[\"%{grpc}\"]": libraries("grpc++"),

@@ -18,6 +18,16 @@ tenon_proto_library(
 )
 
 tenon_proto_library(
+    name = "exported_proto",
+    src = "exported.proto",
+    visibility = ["//visibility:public"],
+    deps = [
+        ":graph_proto",
+        ":program_proto",
+    ],
+)
+
+tenon_proto_library(
     name = "sampling_proto",
     src = "sampling.proto",
     visibility = ["//visibility:public"],

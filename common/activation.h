@@ -11,11 +11,12 @@ enum class ActivationKind {
   kGeluTanh = 3,
   kGeluErf = 4,
   kSwish = 5,
+  kSoftCap = 6,
 };
 
 struct Activation {
   ActivationKind kind = ActivationKind::kIdentity;
-  // The bounds of kClamp.
+  // The bounds of kClamp, and in `upper` the cap of kSoftCap.
   float lower = 0;
   float upper = 0;
 };

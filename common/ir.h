@@ -20,8 +20,10 @@ constexpr ir::DType ToProto(DType dtype) {
   return static_cast<ir::DType>(dtype);
 }
 
-// Both fail with InvalidArgument on a value that this build does not know.
+// All fail with InvalidArgument on a value that this build does not know, and
+// the first also on a type that only exported graphs have.
 absl::StatusOr<DType> FromProto(ir::DType dtype);
+absl::StatusOr<DType> AnyTypeFromProto(ir::DType dtype);
 absl::StatusOr<Activation> FromProto(const ir::Activation& activation);
 
 }  // namespace tenon

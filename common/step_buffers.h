@@ -43,6 +43,13 @@ struct SequenceChunk {
   // Its row in the logits, or -1 if nothing is sampled.
   int32_t output;
   SamplingParams sampling;
+  // As in Step.Start of kernels.proto.
+  bool is_long = false;
+  int32_t second_segment = 0;
+
+  TENON_HOST_DEVICE int32_t SegmentAt(int32_t position) const {
+    return second_segment != 0 && position >= second_segment ? 1 : 0;
+  }
 };
 
 // Sets page_tables[entry] to `page`.
@@ -91,6 +98,7 @@ struct StepBuffers {
   // [tokens] each. row_chunks holds indices into packet->chunks().
   int32_t* token_ids;
   int32_t* positions;
+  int32_t* segments;
   int32_t* row_chunks;
   // [outputs] each.
   int32_t* output_rows;
@@ -123,6 +131,7 @@ class StepRegion {
         packet_(Take(packet_bytes_)),
         token_ids_(Take(max_batch_tokens * sizeof(int32_t))),
         positions_(Take(max_batch_tokens * sizeof(int32_t))),
+        segments_(Take(max_batch_tokens * sizeof(int32_t))),
         row_chunks_(Take(max_batch_tokens * sizeof(int32_t))),
         output_rows_(Take(max_sequences * sizeof(int32_t))),
         sampled_(Take(max_sequences * sizeof(SampledToken))),
@@ -140,6 +149,7 @@ class StepRegion {
     return {.packet = reinterpret_cast<StepPacket*>(base + packet_),
             .token_ids = ints(token_ids_),
             .positions = ints(positions_),
+            .segments = ints(segments_),
             .row_chunks = ints(row_chunks_),
             .output_rows = ints(output_rows_),
             .sampled = reinterpret_cast<SampledToken*>(base + sampled_),
@@ -162,6 +172,7 @@ class StepRegion {
   int64_t packet_;
   int64_t token_ids_;
   int64_t positions_;
+  int64_t segments_;
   int64_t row_chunks_;
   int64_t output_rows_;
   int64_t sampled_;

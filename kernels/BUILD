@@ -10,6 +10,7 @@ tenon_proto_library(
     service_visibility = ["//visibility:public"],
     visibility = ["//visibility:public"],
     deps = [
+        "//common:exported_proto",
         "//common:program_proto",
         "//common:sampling_proto",
     ],
@@ -26,6 +27,7 @@ cc_library(
     deps = [
         "//common:activation",
         "//common:dtype",
+        "//common:host_device",
         "//common:step_buffers",
     ],
 )

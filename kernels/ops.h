@@ -15,6 +15,7 @@
 
 #include "common/activation.h"
 #include "common/dtype.h"
+#include "common/host_device.h"
 #include "common/step_buffers.h"
 
 namespace tenon::kernels {
@@ -78,7 +79,7 @@ struct KvCache {
 };
 
 // Unpacks step.packet: applies its page updates, and fills token_ids (with
-// kLastSampledToken resolved), positions, row_chunks and output_rows.
+// kLastSampledToken resolved), positions, segments, row_chunks and output_rows.
 struct BeginStepOp {
   StepBuffers step;
 };
@@ -100,7 +101,8 @@ struct GatherRowsOp {
 };
 
 // output = norm(input) * scale + bias. With an addend, sum = input + addend,
-// and the norm is taken of `sum` as stored.
+// and the norm is taken of `sum` as stored. A row is `groups` equal runs of
+// columns, each normalized by itself with the same scale and bias.
 struct NormOp {
   enum class Kind { kRms, kLayer };
 
@@ -113,6 +115,9 @@ struct NormOp {
   const void* scale = nullptr;
   const void* bias = nullptr;  // Optional.
   Matrix output;
+  int64_t groups = 1;
+  // Added to every element of the scale.
+  float scale_offset = 0;
 };
 
 // The numbers are those of MatMulDescription.Layout in program.proto.
@@ -141,7 +146,8 @@ struct MatMulOp {
   Activation activation;
 };
 
-// output = activation(input), then plus or times `operand`.
+// output = activation(input), then plus or times `operand`. With neither, the
+// matrices may also be fp32.
 struct ElementwiseOp {
   enum class Combine { kNone, kPlus, kTimes };
 
@@ -154,18 +160,41 @@ struct ElementwiseOp {
 };
 
 // Row r of the fp32 output is the cosines, then the sines, of the fp32 products
-// positions[r] * inverse_frequencies[i], for i below output.columns / 2.
+// positions[r] * inverse_frequencies[i], for i below output.columns / 2, each
+// times `magnitude`.
 struct RotaryTableOp {
   Rows rows;
   const int32_t* positions = nullptr;
   const float* inverse_frequencies = nullptr;
   Matrix output;
+  float magnitude = 1;
+  // Optional: the frequencies for the rows of `step` whose chunk is long.
+  const float* long_frequencies = nullptr;
+  StepBuffers step{};
+};
+
+// See PositionsAfterPadding in graph.proto. Each chunk is a whole sequence.
+struct PositionsAfterPaddingOp {
+  StepBuffers step;
+  int32_t padding_token = 0;
+  int32_t* output = nullptr;
+};
+
+// Row chunk.output of the output is made from the chunk's rows of the input.
+// The output may also be fp32.
+struct PoolOp {
+  enum class Kind { kMean = 0, kFirst = 1, kLast = 2 };
+
+  Kind kind = Kind::kMean;
+  StepBuffers step;
+  Matrix input;
+  Matrix output;
 };
 
 // Stores each token's keys and values in its page. With the output of a
 // RotaryTableOp, it rotates the keys first, and the queries too: for i below
-// h = head_size / 2, (x[i], x[i + h]) becomes
-// (x[i] cos - x[i + h] sin, x[i + h] cos + x[i] sin).
+// h = rotary_table.columns / 2, a head's (x[i], x[i + h]) becomes
+// (x[i] cos - x[i + h] sin, x[i + h] cos + x[i] sin). The rest of it is copied.
 struct KvWriteOp {
   StepBuffers step;
   KvCache cache;
@@ -177,7 +206,37 @@ struct KvWriteOp {
   Matrix rotated_queries;
 };
 
-// Each token attends to the cache's positions up to and including its own.
+// The message of this name in graph.proto.
+struct AttentionRules {
+  bool bidirectional = false;
+  int32_t window = 0;
+  float soft_cap = 0;
+
+  // A query at `position` of `chunk` sees the keys in [FirstKey, EndKey).
+  TENON_HOST_DEVICE int32_t FirstKey(int32_t position) const {
+    return window == 0 || position < window ? 0 : position - window + 1;
+  }
+  TENON_HOST_DEVICE int32_t EndKey(int32_t position,
+                                   const SequenceChunk& chunk) const {
+    if (!bidirectional) return position + 1;
+    const int32_t end = chunk.first_position + chunk.num_tokens;
+    return window == 0 || end - position < window ? end : position + window;
+  }
+};
+
+// What is added to a score, by the key's position less the query's.
+struct DistanceBias {
+  // Optional: [2 * reach + 1, query heads], for distances from -reach to reach.
+  const void* table = nullptr;
+  int32_t reach = 0;
+
+  TENON_HOST_DEVICE int32_t Row(int32_t distance) const {
+    if (distance < -reach) return 0;
+    return reach + (distance < reach ? distance : reach);
+  }
+};
+
+// Each token attends to the positions of the cache that the rules let it see.
 // Query head h reads KV head h / (query heads / num_kv_heads).
 struct AttentionOp {
   StepBuffers step;
@@ -185,6 +244,8 @@ struct AttentionOp {
   Matrix queries;
   float scale = 1;
   Matrix output;
+  AttentionRules rules;
+  DistanceBias distance_bias;
 };
 
 // Fills step.sampled from the fp32 logits, one row for each output, and stores

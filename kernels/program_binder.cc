@@ -61,6 +61,8 @@ class InstructionBinder {
         return Checked(Bind(instruction.kv_write()));
       case ir::Instruction::kAttention:
         return Checked(Bind(instruction.attention()));
+      case ir::Instruction::kPool:
+      case ir::Instruction::kPositionsAfterPadding:
       case ir::Instruction::OP_NOT_SET:
         break;
     }

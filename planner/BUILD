@@ -10,6 +10,7 @@ tenon_proto_library(
     service_visibility = ["//visibility:public"],
     visibility = ["//visibility:public"],
     deps = [
+        "//common:exported_proto",
         "//common:graph_proto",
         "//common:program_proto",
     ],

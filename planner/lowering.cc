@@ -90,6 +90,9 @@ class Lowering {
       case ir::Node::kAttention:
         return EmitAttention(node);
       case ir::Node::kMatMul:     // Always in a group.
+      case ir::Node::kPool:
+      case ir::Node::kPositionsAfterPadding:
+      case ir::Node::kCall:
       case ir::Node::OP_NOT_SET:  // Never in a valid graph.
         return;
     }

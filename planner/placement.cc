@@ -72,6 +72,10 @@ Dataflow::Operation ToOperation(const ir::Instruction& instruction) {
     case ir::Instruction::kAttention:
       return {{instruction.attention().queries()},
               {instruction.attention().output()}};
+    case ir::Instruction::kPool:
+      return {{instruction.pool().input()}, {instruction.pool().output()}};
+    case ir::Instruction::kPositionsAfterPadding:
+      return {{}, {instruction.positions_after_padding().output()}};
     case ir::Instruction::OP_NOT_SET:
       break;
   }

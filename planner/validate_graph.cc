@@ -188,6 +188,9 @@ class Validator {
         return CheckRotaryTable();
       case ir::Node::kAttention:
         return CheckAttention(node_->attention());
+      case ir::Node::kPool:
+      case ir::Node::kPositionsAfterPadding:
+      case ir::Node::kCall:
       case ir::Node::OP_NOT_SET:
         break;
     }

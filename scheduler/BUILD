@@ -9,7 +9,10 @@ tenon_proto_library(
     src = "scheduler.proto",
     service_visibility = ["//visibility:public"],
     visibility = ["//visibility:public"],
-    deps = ["//common:sampling_proto"],
+    deps = [
+        "//common:exported_proto",
+        "//common:sampling_proto",
+    ],
 )
 
 cc_library(

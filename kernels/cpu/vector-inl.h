@@ -80,6 +80,12 @@ HWY_INLINE Vector GeluErf(Vector x) {
       x, hn::IfThenElse(hn::Lt(x, Splat(0)), tail, hn::Sub(Splat(1), tail)));
 }
 
+HWY_INLINE Vector SoftCap(Vector x, float cap) {
+  const Vector capped =
+      hn::Mul(Splat(cap), hn::Tanh(kFloats, hn::Div(x, Splat(cap))));
+  return hn::IfThenElse(hn::IsNaN(x), x, capped);
+}
+
 // A NaN stays a NaN, so that it reaches the logits and fails the request.
 HWY_INLINE Vector Activate(const Activation& activation, Vector x) {
   switch (activation.kind) {
@@ -105,6 +111,8 @@ HWY_INLINE Vector Activate(const Activation& activation, Vector x) {
       return GeluErf(x);
     case ActivationKind::kSwish:
       return TimesSigmoid(x, x);
+    case ActivationKind::kSoftCap:
+      return SoftCap(x, activation.upper);
   }
   return x;
 }

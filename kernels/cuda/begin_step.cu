@@ -26,6 +26,7 @@ __global__ void UnpackStep(StepBuffers step) {
       step.token_ids[row] =
           token == kLastSampledToken ? step.last_tokens[chunk.slot] : token;
       step.positions[row] = chunk.first_position + i;
+      step.segments[row] = chunk.SegmentAt(chunk.first_position + i);
       step.row_chunks[row] = index;
     }
     if (threadIdx.x == 0 && chunk.output >= 0) {

@@ -34,6 +34,8 @@ __device__ float Activate(const Activation& activation, float x) {
       return 0.5f * x * (1 + erff(x * kSqrtHalf));
     case ActivationKind::kSwish:
       return Gate(x, x);
+    case ActivationKind::kSoftCap:
+      return activation.upper * tanhf(x / activation.upper);
   }
   return x;
 }

@@ -31,6 +31,8 @@ double Activate(const Activation& activation, double x) {
       return x / 2 * (1 + std::erf(x / std::numbers::sqrt2));
     case ActivationKind::kSwish:
       return x / (1 + std::exp(-x));
+    case ActivationKind::kSoftCap:
+      return activation.upper * std::tanh(x / activation.upper);
   }
   return NAN;
 }

@@ -98,6 +98,7 @@ void Run(const BeginStepOp& op, const StepShape& /*shape*/) {
       step.token_ids[row] =
           token == kLastSampledToken ? step.last_tokens[chunk.slot] : token;
       step.positions[row] = chunk.first_position + i;
+      step.segments[row] = chunk.SegmentAt(chunk.first_position + i);
       step.row_chunks[row] = c;
     }
     if (chunk.output >= 0) {

@@ -24,11 +24,6 @@ absl::Status ReadIfPresent(
   return WithContext(read(document->root(), config), path);
 }
 
-absl::Status ReadTokenizer(JsonField file, TextConfig& config) {
-  TENON_ASSIGN_OR_RETURN(config.tokenizer, Tokenizer::FromJson(file));
-  return absl::OkStatus();
-}
-
 absl::Status ReadEosTokens(JsonField file, TextConfig& config) {
   const JsonField eos = file["eos_token_id"];
   if (!eos.present()) return absl::OkStatus();
@@ -66,8 +61,8 @@ absl::StatusOr<TextConfig> LoadTextConfig(const std::string& folder) {
       ReadIfPresent(folder + "/config.json", config, ReadEosTokens));
   TENON_RETURN_IF_ERROR(ReadIfPresent(folder + "/generation_config.json",
                                       config, ReadGenerationConfig));
-  TENON_RETURN_IF_ERROR(
-      ReadIfPresent(folder + "/tokenizer.json", config, ReadTokenizer));
+  TENON_ASSIGN_OR_RETURN(config.tokenizer,
+                         Tokenizer::LoadFromCheckpoint(folder));
   // The parsed file was several times the size of the tokenizer, in pieces too
   // small for malloc to give back by itself.
   malloc_trim(0);

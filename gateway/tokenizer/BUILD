@@ -137,8 +137,7 @@ cc_library(
     hdrs = ["tokenizer.h"],
     visibility = [
         "//benchmarks/gateway:__pkg__",
-        "//gateway/generation:__pkg__",
-        "//gateway/openai:__pkg__",
+        "//gateway:__subpackages__",
     ],
     deps = [
         ":added_tokens",

@@ -47,6 +47,13 @@ absl::StatusOr<Tokenizer> Tokenizer::Load(const std::string& path) {
   return tokenizer;
 }
 
+absl::StatusOr<std::optional<Tokenizer>> Tokenizer::LoadFromCheckpoint(
+    const std::string& folder) {
+  absl::StatusOr<Tokenizer> tokenizer = Load(folder + "/tokenizer.json");
+  if (absl::IsNotFound(tokenizer.status())) return std::nullopt;
+  return tokenizer;
+}
+
 absl::StatusOr<Tokenizer> Tokenizer::FromJson(JsonField config) {
   Tokenizer result;
   TENON_ASSIGN_OR_RETURN(result.model_, LoadModel(config["model"]));
@@ -78,8 +85,10 @@ void Tokenizer::DefineToken(int32_t id, std::string_view text, bool special) {
   const std::string bytes = FromByteLevel(text);
   tokens_[id] = {.offset = static_cast<uint32_t>(token_bytes_.size()),
                  .size = static_cast<uint32_t>(bytes.size()),
+                 .piece_size = static_cast<uint32_t>(text.size()),
                  .special = special};
   token_bytes_ += bytes;
+  token_bytes_ += text;
   longest_token_ = std::max(longest_token_, text.size());
 }
 
@@ -120,6 +129,21 @@ absl::Status Tokenizer::EncodeBetweenRawTokens(
 std::string_view Tokenizer::Bytes(int32_t id) const {
   if (id < 0 || id >= size()) return {};
   return {token_bytes_.data() + tokens_[id].offset, tokens_[id].size};
+}
+
+std::string_view Tokenizer::Piece(int32_t id) const {
+  if (id < 0 || id >= size()) return {};
+  const Token& token = tokens_[id];
+  return {token_bytes_.data() + token.offset + token.size, token.piece_size};
+}
+
+std::string Tokenizer::Decode(std::span<const int32_t> ids,
+                              bool skip_special_tokens) const {
+  IncrementalDecoder decoder(*this, skip_special_tokens);
+  std::string text;
+  for (const int32_t id : ids) decoder.Append(id, text);
+  decoder.Finish(text);
+  return text;
 }
 
 bool Tokenizer::IsSpecial(int32_t id) const {

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,6 +38,10 @@ class Tokenizer {
   // is damaged or has a component that is not supported.
   static absl::StatusOr<Tokenizer> Load(const std::string& path);
   static absl::StatusOr<Tokenizer> FromJson(JsonField config);
+  // The tokenizer of the checkpoint in `folder`, or none if it has no such
+  // files.
+  static absl::StatusOr<std::optional<Tokenizer>> LoadFromCheckpoint(
+      const std::string& folder);
 
   // Errors:
   //   InvalidArgument: `text` is not valid UTF-8.
@@ -43,18 +49,25 @@ class Tokenizer {
   absl::StatusOr<std::vector<int32_t>> Encode(
       std::string_view text, const EncodeOptions& options = {}) const;
 
+  // Ids that have no token are left out. The result is valid UTF-8.
+  std::string Decode(std::span<const int32_t> ids,
+                     bool skip_special_tokens) const;
+
   // One more than the highest id.
   int32_t size() const { return static_cast<int32_t>(tokens_.size()); }
 
   // What a token decodes to, which may be part of a character. Empty for an id
   // that has no token.
   std::string_view Bytes(int32_t id) const;
+  // How the vocabulary spells a token. Empty for an id that has no token.
+  std::string_view Piece(int32_t id) const;
   bool IsSpecial(int32_t id) const;
 
  private:
   struct Token {
     uint32_t offset = 0;  // In `token_bytes_`.
     uint32_t size = 0;
+    uint32_t piece_size = 0;  // The piece follows the bytes.
     bool special = false;
   };
 
@@ -80,8 +93,11 @@ class Tokenizer {
 // pieces join to what decoding all the tokens at once gives.
 class IncrementalDecoder {
  public:
-  // `tokenizer` must outlive the decoder.
-  IncrementalDecoder(const Tokenizer& tokenizer, bool skip_special_tokens)
+  // `tokenizer` must outlive the decoder. With `continues_text`, the tokens
+  // follow others, as a completion follows its prompt, so a leading space is
+  // kept.
+  IncrementalDecoder(const Tokenizer& tokenizer, bool skip_special_tokens,
+                     [[maybe_unused]] bool continues_text = false)
       : tokenizer_(&tokenizer), skip_special_tokens_(skip_special_tokens) {}
 
   void Append(int32_t id, std::string& text) {

@@ -122,6 +122,20 @@ cc_library(
 )
 
 cc_library(
+    name = "step_binder",
+    srcs = ["step_binder.cc"],
+    hdrs = ["step_binder.h"],
+    deps = [
+        ":ops",
+        ":program_binder",
+        ":tensor_binder",
+        "//common:ir",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
     name = "weight_loader",
     srcs = ["weight_loader.cc"],
     hdrs = ["weight_loader.h"],
@@ -167,7 +181,7 @@ cc_library(
     deps = [
         ":backend",
         ":kernels_proto",
-        ":program_binder",
+        ":step_binder",
         ":step_packer",
         ":tensor_binder",
         ":weight_loader",

@@ -12,7 +12,7 @@
 #include "common/checked_product.h"
 #include "common/index.h"
 #include "common/status.h"
-#include "kernels/program_binder.h"
+#include "kernels/step_binder.h"
 #include "kernels/tensor_binder.h"
 #include "kernels/weight_loader.h"
 
@@ -106,9 +106,9 @@ absl::Status Executor::Initialize(const ir::Program& program) {
                                 .kv_caches = kv_caches_.get(),
                                 .step = step_buffers_};
   const TensorBinder tensors(program, backend_.info(), memory);
-  TENON_ASSIGN_OR_RETURN(const std::vector<Op> ops, BindInstructions(tensors));
+  TENON_ASSIGN_OR_RETURN(const BoundStep step, BindStep(tensors));
   std::vector<std::unique_ptr<Kernel>> kernels;
-  for (const Op& op : ops) {
+  for (const Op& op : step.ops) {
     TENON_ASSIGN_OR_RETURN(
         kernels.emplace_back(),
         backend_.Prepare(op, {workspace_.get(), plan.workspace_bytes()}));

@@ -69,15 +69,6 @@ class InstructionBinder {
     return InvalidArgument("unknown operation");
   }
 
-  absl::StatusOr<Op> BindSampling() {
-    const ir::Program& program = tensors_.program();
-    return Checked(SampleOp{
-        .step = tensors_.step(),
-        .logits =
-            Activations(program.logits(), {Rows::Source::kOutputs},
-                        program.limits().vocabulary_size(), DType::kF32)});
-  }
-
  private:
   absl::StatusOr<Op> Checked(const Op& op) {
     TENON_RETURN_IF_ERROR(status_);
@@ -295,18 +286,9 @@ absl::StatusOr<MatMulOp> DescribedMatMul(
   return op;
 }
 
-absl::StatusOr<std::vector<Op>> BindInstructions(const TensorBinder& tensors) {
-  std::vector<Op> ops = {BeginStepOp{tensors.step()}};
-  for (const ir::Instruction& instruction : tensors.program().instructions()) {
-    const absl::StatusOr<Op> op = InstructionBinder(tensors).Bind(instruction);
-    TENON_RETURN_IF_ERROR(
-        WithContext(op.status(), "instruction ", ops.size() - 1));
-    ops.push_back(*op);
-  }
-  const absl::StatusOr<Op> sampling = InstructionBinder(tensors).BindSampling();
-  TENON_RETURN_IF_ERROR(WithContext(sampling.status(), "the logits"));
-  ops.push_back(*sampling);
-  return ops;
+absl::StatusOr<Op> BindInstruction(const TensorBinder& tensors,
+                                   const ir::Instruction& instruction) {
+  return InstructionBinder(tensors).Bind(instruction);
 }
 
 }  // namespace tenon::kernels

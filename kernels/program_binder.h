@@ -5,8 +5,6 @@
 #ifndef TENON_KERNELS_PROGRAM_BINDER_H_
 #define TENON_KERNELS_PROGRAM_BINDER_H_
 
-#include <vector>
-
 #include "absl/status/statusor.h"
 #include "common/ir.h"
 #include "kernels/ops.h"
@@ -14,9 +12,9 @@
 
 namespace tenon::kernels {
 
-// Returns the ops of one step: BeginStepOp, the instructions, then SampleOp.
-// Fails with InvalidArgument, naming the instruction.
-absl::StatusOr<std::vector<Op>> BindInstructions(const TensorBinder& tensors);
+// Fails with InvalidArgument.
+absl::StatusOr<Op> BindInstruction(const TensorBinder& tensors,
+                                   const ir::Instruction& instruction);
 
 // The op for a description, with its pointers left null.
 absl::StatusOr<MatMulOp> DescribedMatMul(

@@ -19,6 +19,10 @@
 
 namespace tenon::kernels {
 
+namespace exported {
+class Device;
+}  // namespace exported
+
 // The DeviceDescription of program.proto, which explains the fields.
 struct DeviceInfo {
   std::string backend;
@@ -117,6 +121,13 @@ class Backend {
   // The number of rows, at least `rows`, to which a decode-only step is best
   // padded. The executor pads as far as the program's limits allow.
   virtual int32_t PaddedDecodeRows(int32_t rows) const { return rows; }
+
+  // What exported graphs run on, which must not outlive the back end.
+  // `workspace` has info().workspace_bytes.
+  virtual std::shared_ptr<exported::Device> CreateExportedDevice(
+      Workspace /*workspace*/) {
+    return nullptr;
+  }
 };
 
 }  // namespace tenon::kernels

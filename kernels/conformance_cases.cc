@@ -81,6 +81,18 @@ Run Norm(NormOp::Kind kind, int rows, int width, bool residual, int gap = 0) {
   };
 }
 
+Run NormOfHeads(int heads, int head_size) {
+  return [=](OpRig& rig) {
+    rig.Run(NormOp{.epsilon = 0.01,
+                   .rows = StepRows(rig, 5),
+                   .input = rig.Input(5, heads * head_size, 8),
+                   .scale = rig.Input(1, head_size).data,
+                   .output = rig.Output(5, heads * head_size, rig.dtype()),
+                   .groups = heads,
+                   .scale_offset = 1});
+  };
+}
+
 Run Elementwise(Activation activation, ElementwiseOp::Combine combine,
                 int width, bool one_row_operand = false, float deviation = 2) {
   return [=](OpRig& rig) {
@@ -107,6 +119,38 @@ Run Embed(DType stored, int width) {
                     .table = rig.Weight(300, width, rig.WeightType(stored)),
                     .ids = rig.step().token_ids,
                     .output = rig.Output(41, width, rig.dtype())});
+  };
+}
+
+// The second segment is past the end of a table of one row.
+Run EmbedSegments(int table_rows) {
+  return [=](OpRig& rig) {
+    rig.SetLimits(16, 2, 16);
+    rig.BeginStep(
+        {{.slot = 1, .num_tokens = 7, .second_segment = 3}, {0, 0, 4}});
+    rig.ReportExact(rig.Download(rig.step().segments, 11));
+    rig.Run(EmbedOp{.rows = {Rows::Source::kTokens, 16},
+                    .table = rig.Weight(table_rows, 24, rig.dtype()),
+                    .ids = rig.step().segments,
+                    .output = rig.Output(11, 24, rig.dtype())});
+  };
+}
+
+void PositionsAfterPadding(OpRig& rig) {
+  rig.SetLimits(128, 3, 128);
+  rig.BeginStep({{1, 0, 70}, {0, 0, 1}, {2, 0, 33}}, /*vocabulary=*/4);
+  auto* positions =
+      static_cast<int32_t*>(rig.Upload(rig.Normal(104), DType::kF32));
+  rig.Run(PositionsAfterPaddingOp{rig.step(), /*padding_token=*/1, positions});
+  rig.ReportExact(rig.Download(positions, 104));
+}
+
+Run Pool(PoolOp::Kind kind, bool to_f32) {
+  return [=](OpRig& rig) {
+    rig.SetLimits(64, 3, 64);
+    rig.BeginStep({{2, 0, 41}, {0, 0, 1}, {1, 0, 6}});
+    rig.Run(PoolOp{kind, rig.step(), rig.Input(48, 300, 2),
+                   rig.Output(3, 300, to_f32 ? DType::kF32 : rig.dtype())});
   };
 }
 
@@ -158,6 +202,22 @@ void LatePositions(OpRig& rig) {
   RotaryTable(rig, 128, {Rows::Source::kTokens, 9});
 }
 
+void LongAndShortSequences(OpRig& rig) {
+  rig.SetLimits(8, 2, 64);
+  rig.BeginStep(
+      {{0, 20, 3}, {1, 40, 2, true, {.token_limit = 1}, false, true}});
+  const auto frequencies = [&rig] {
+    return static_cast<float*>(rig.Upload(rig.Normal(6), DType::kF32));
+  };
+  rig.Run(RotaryTableOp{.rows = {Rows::Source::kTokens, 8},
+                        .positions = rig.step().positions,
+                        .inverse_frequencies = frequencies(),
+                        .output = rig.Output(5, 12, DType::kF32),
+                        .magnitude = 1.2,
+                        .long_frequencies = frequencies(),
+                        .step = rig.step()});
+}
+
 // Caches each sequence's `past` tokens in one step, then attends with its
 // `fresh` ones in the next.
 struct AttentionCase {
@@ -169,6 +229,10 @@ struct AttentionCase {
   std::vector<Lengths> sequences;
   bool rotate = true;
   int gap = 0;
+  AttentionRules rules;
+  // The elements at the end of each head that are not rotated.
+  int unrotated = 0;
+  int bias_reach = 0;
 
   Matrix WriteStep(OpRig& rig, const std::vector<Chunk>& chunks,
                    const KvCache& cache, bool with_rotation) const {
@@ -180,8 +244,8 @@ struct AttentionCase {
                     .values = rig.Input(tokens, kv_heads * head_size, gap)};
     Matrix queries = rig.Input(tokens, heads * head_size, gap);
     if (with_rotation) {
-      op.rotary_table =
-          RotaryTable(rig, head_size, {Rows::Source::kTokens, tokens});
+      op.rotary_table = RotaryTable(rig, head_size - unrotated,
+                                    {Rows::Source::kTokens, tokens});
       op.queries = queries;
       op.rotated_queries = queries =
           rig.Output(tokens, heads * head_size, rig.dtype());
@@ -206,13 +270,17 @@ struct AttentionCase {
     if (!earlier.empty())
       WriteStep(rig, earlier, cache, /*with_rotation=*/false);
     const Matrix queries = WriteStep(rig, now, cache, rotate);
+    DistanceBias bias = {.reach = bias_reach};
+    if (bias_reach > 0) bias.table = rig.Input(2 * bias_reach + 1, heads).data;
     rig.Run(
         AttentionOp{.step = rig.step(),
                     .cache = cache,
                     .queries = queries,
                     .scale = 2 / std::sqrt(static_cast<float>(head_size)),
                     .output = rig.Output(rig.shape().num_tokens,
-                                         heads * head_size, rig.dtype(), gap)});
+                                         heads * head_size, rig.dtype(), gap),
+                    .rules = rules,
+                    .distance_bias = bias});
   }
 };
 
@@ -333,6 +401,8 @@ std::vector<OpCase> ConformanceCases() {
       {"RmsNormOddViews", Norm(kRms, 3, 37, true, 3)},
       {"LayerNorm", Norm(kLayer, 1, 768, false)},
       {"LayerNormResidualOdd", Norm(kLayer, 5, 13, true)},
+      {"RmsNormOfHeads", NormOfHeads(3, 128)},
+      {"RmsNormOfOddHeads", NormOfHeads(4, 10)},
 
       {"Add", Elementwise({}, kPlus, 576)},
       {"AddOneRow", Elementwise({}, kPlus, 37, /*one_row_operand=*/true)},
@@ -341,15 +411,25 @@ std::vector<OpCase> ConformanceCases() {
       {"GeluErf", Elementwise({kGeluErf}, kNone, 96)},
       {"Relu", Elementwise({kRelu}, kNone, 3)},
       {"Clamp", Elementwise(clamp, kNone, 64)},
+      {"SoftCap", Elementwise({kSoftCap, 0, 3}, kNone, 70)},
+      {"SoftCapOfLargeInputs",
+       Elementwise({kSoftCap, 0, 1}, kNone, 64, false, 1000)},
       {"SwishOfLargeInputs", Elementwise({kSwish}, kNone, 64, false, 1000)},
       {"GeluOfLargeInputs", Elementwise({kGeluTanh}, kNone, 64, false, 1000)},
 
       {"EmbedBf16", Embed(DType::kBF16, 576)},
       {"EmbedF16", Embed(DType::kF16, 33)},
       {"EmbedF32", Embed(DType::kF32, 8)},
+      {"EmbedSegments", EmbedSegments(2)},
+      {"EmbedOneSegment", EmbedSegments(1)},
+      {"PositionsAfterPadding", PositionsAfterPadding},
+      {"PoolMean", Pool(PoolOp::Kind::kMean, true)},
+      {"PoolFirst", Pool(PoolOp::Kind::kFirst, false)},
+      {"PoolLast", Pool(PoolOp::Kind::kLast, true)},
       {"GatherOutputRows", GatherOutputRows},
       {"NoOutputRows", NoOutputRows},
       {"RotaryTableLatePositions", LatePositions},
+      {"RotaryTableLongAndShort", LongAndShortSequences},
 
       {"AttentionPageEdges",
        AttentionCase{9, 3, 64, {{0, 1}, {15, 1}, {16, 1}, {127, 1}, {128, 1}}}},
@@ -366,6 +446,59 @@ std::vector<OpCase> ConformanceCases() {
       {"AttentionOddHeads",
        AttentionCase{2, 1, 20, {{140, 1}, {5, 30}}, true, 3}},
       {"AttentionHead256", AttentionCase{2, 1, 256, {{40, 1}, {0, 20}}}},
+      {"AttentionLongChunk", AttentionCase{2, 1, 32, {{1010, 30}}}},
+      {"AttentionPartlyRotated", AttentionCase{.heads = 4,
+                                               .kv_heads = 2,
+                                               .head_size = 64,
+                                               .sequences = {{9, 1}, {0, 20}},
+                                               .unrotated = 16}},
+      {"AttentionOddlyRotated", AttentionCase{.heads = 2,
+                                              .kv_heads = 2,
+                                              .head_size = 20,
+                                              .sequences = {{0, 9}},
+                                              .unrotated = 6}},
+      {"AttentionWindow",
+       AttentionCase{.heads = 2,
+                     .kv_heads = 2,
+                     .head_size = 64,
+                     .sequences = {{480, 90}, {700, 1}, {0, 30}, {3, 1}},
+                     .rules = {.window = 21}}},
+      {"AttentionWindowOfOne", AttentionCase{.heads = 1,
+                                             .kv_heads = 1,
+                                             .head_size = 32,
+                                             .sequences = {{120, 20}},
+                                             .rules = {.window = 1}}},
+      {"AttentionWideWindowDecode",
+       AttentionCase{.heads = 2,
+                     .kv_heads = 1,
+                     .head_size = 128,
+                     .sequences = {{1700, 1}, {30, 1}},
+                     .rules = {.window = 1000}}},
+      {"AttentionSoftCap", AttentionCase{.heads = 4,
+                                         .kv_heads = 2,
+                                         .head_size = 64,
+                                         .sequences = {{140, 1}, {3, 40}},
+                                         .rules = {.soft_cap = 1.5}}},
+      {"AttentionBidirectional",
+       AttentionCase{.heads = 3,
+                     .kv_heads = 3,
+                     .head_size = 32,
+                     .sequences = {{0, 131}, {0, 1}, {0, 17}},
+                     .rotate = false,
+                     .rules = {.bidirectional = true}}},
+      {"AttentionBidirectionalWindow",
+       AttentionCase{.heads = 1,
+                     .kv_heads = 1,
+                     .head_size = 64,
+                     .sequences = {{0, 540}, {0, 5}},
+                     .rules = {.bidirectional = true, .window = 33}}},
+      {"AttentionDistanceBias", AttentionCase{.heads = 3,
+                                              .kv_heads = 3,
+                                              .head_size = 64,
+                                              .sequences = {{0, 140}, {0, 3}},
+                                              .rotate = false,
+                                              .rules = {.bidirectional = true},
+                                              .bias_reach = 12}},
 
       {"SampleGreedy", Sample(50257, {.top_logprobs = 20})},
       {"SampleGreedyTies", Sample(1000, {.top_logprobs = 5}, RoundLogits)},

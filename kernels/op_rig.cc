@@ -128,7 +128,9 @@ void OpRig::BeginStep(absl::Span<const Chunk> chunks, int32_t vocabulary) {
                       .num_tokens = chunk.num_tokens,
                       .first_position = chunk.first_position,
                       .output = chunk.samples ? shape_.num_outputs++ : -1,
-                      .sampling = chunk.sampling});
+                      .sampling = chunk.sampling,
+                      .is_long = chunk.is_long,
+                      .second_segment = chunk.second_segment});
     for (int i = 0; i < chunk.num_tokens; ++i) {
       tokens.push_back(chunk.continues
                            ? kLastSampledToken

@@ -31,6 +31,8 @@ class OpRig {
     SamplingParams sampling = {.token_limit = 1};
     // Whether its tokens are kLastSampledToken instead of random ones.
     bool continues = false;
+    bool is_long = false;
+    int32_t second_segment = 0;
   };
 
   // `dtype` is the activation type.

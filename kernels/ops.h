@@ -65,6 +65,10 @@ struct WeightMatrix {
   DType dtype = DType::kF32;
   int64_t rows = 0;
   int64_t columns = 0;
+
+  TENON_HOST_DEVICE int64_t RowFor(int32_t id) const {
+    return id >= 0 && id < rows ? id : rows - 1;
+  }
 };
 
 // One layer's pages. Each is 2 * page_size * num_kv_heads * head_size
@@ -84,7 +88,8 @@ struct BeginStepOp {
   StepBuffers step;
 };
 
-// output[r] = table[ids[r]]
+// output[r] = table[ids[r]]. An id outside the table stands for its last row,
+// so a table of one segment serves a pair too.
 struct EmbedOp {
   Rows rows;
   WeightMatrix table;
@@ -171,6 +176,12 @@ struct RotaryTableOp {
   // Optional: the frequencies for the rows of `step` whose chunk is long.
   const float* long_frequencies = nullptr;
   StepBuffers step{};
+
+  TENON_HOST_DEVICE const float* FrequenciesFor(int64_t row) const {
+    const bool is_long =
+        long_frequencies != nullptr && step.ChunkOfRow(row).is_long;
+    return is_long ? long_frequencies : inverse_frequencies;
+  }
 };
 
 // See PositionsAfterPadding in graph.proto. Each chunk is a whole sequence.
@@ -180,8 +191,7 @@ struct PositionsAfterPaddingOp {
   int32_t* output = nullptr;
 };
 
-// Row chunk.output of the output is made from the chunk's rows of the input.
-// The output may also be fp32.
+// Makes one row of each sequence. The output may also be fp32.
 struct PoolOp {
   enum class Kind { kMean = 0, kFirst = 1, kLast = 2 };
 
@@ -189,6 +199,19 @@ struct PoolOp {
   StepBuffers step;
   Matrix input;
   Matrix output;
+
+  struct RowRange {
+    int32_t first;
+    int32_t count;
+  };
+
+  // The rows of the input whose mean a row of the output is.
+  TENON_HOST_DEVICE RowRange RowsFor(int64_t output_row) const {
+    const int32_t last = step.output_rows[output_row];
+    const int32_t first = step.ChunkOfRow(last).first_row;
+    if (kind == Kind::kMean) return {first, last - first + 1};
+    return {kind == Kind::kFirst ? first : last, 1};
+  }
 };
 
 // Stores each token's keys and values in its page. With the output of a
@@ -258,7 +281,7 @@ struct SampleOp {
 
 using Op = std::variant<BeginStepOp, EmbedOp, GatherRowsOp, NormOp, MatMulOp,
                         ElementwiseOp, RotaryTableOp, KvWriteOp, AttentionOp,
-                        SampleOp>;
+                        PoolOp, PositionsAfterPaddingOp, SampleOp>;
 
 }  // namespace tenon::kernels
 

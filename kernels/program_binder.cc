@@ -62,7 +62,9 @@ class InstructionBinder {
       case ir::Instruction::kAttention:
         return Checked(Bind(instruction.attention()));
       case ir::Instruction::kPool:
+        return Checked(Bind(instruction.pool()));
       case ir::Instruction::kPositionsAfterPadding:
+        return Checked(Bind(instruction.positions_after_padding()));
       case ir::Instruction::OP_NOT_SET:
         break;
     }
@@ -118,8 +120,9 @@ class InstructionBinder {
 
   EmbedOp Bind(const ir::EmbedInstruction& in) {
     const BoundTensor table = Tensor(in.table(), Kind::kWeightMatrix);
-    const BoundTensor ids = Tensor(in.ids(), Kind::kStepInput);
-    Require(ids.value_limit <= table.rows.max, "the table has too few rows");
+    const BoundTensor ids = Unwrap(tensors_.Tensor(in.ids()));
+    Require(ids.kind == Kind::kStepInput || ids.kind == Kind::kIndices,
+            "the ids are not integers");
     const DType dtype = Tensor(in.output(), Kind::kActivation).matrix.dtype;
     return {.rows = ids.rows,
             .table = table.AsWeight(),
@@ -146,14 +149,20 @@ class InstructionBinder {
             "unknown norm");
     const BoundTensor input = Tensor(in.input(), Kind::kActivation);
     const Matrix& x = input.matrix;
+    const Matrix scale = Tensor(in.scale(), Kind::kWeightVector).matrix;
+    if (!status_.ok()) return {};
+    Require(x.columns % scale.columns == 0 && scale.dtype == x.dtype,
+            "the scale has the wrong size or type");
     NormOp op = {.kind = kind == ir::Norm::KIND_RMS ? NormOp::Kind::kRms
                                                     : NormOp::Kind::kLayer,
                  .epsilon = in.norm().epsilon(),
                  .rows = input.rows,
                  .input = x,
-                 .scale = Vector(in.scale(), x.columns, x.dtype).data,
-                 .output = Like(in.output(), input)};
-    if (in.has_bias()) op.bias = Vector(in.bias(), x.columns, x.dtype).data;
+                 .scale = scale.data,
+                 .output = Like(in.output(), input),
+                 .groups = x.columns / scale.columns,
+                 .scale_offset = in.norm().scale_offset()};
+    if (in.has_bias()) op.bias = Vector(in.bias(), scale.columns, x.dtype).data;
     if (in.has_residual()) {
       op.addend = Like(in.residual().addend(), input);
       op.sum = Like(in.residual().sum(), input);
@@ -209,11 +218,44 @@ class InstructionBinder {
         Tensor(in.inverse_frequencies(), Kind::kWeightVector).matrix;
     Require(frequencies.dtype == DType::kF32,
             "the frequencies must be float32");
-    return {.rows = positions.rows,
-            .positions = Integers(positions),
-            .inverse_frequencies = static_cast<const float*>(frequencies.data),
-            .output = Activations(in.output(), positions.rows,
-                                  2 * frequencies.columns, DType::kF32)};
+    RotaryTableOp op = {
+        .rows = positions.rows,
+        .positions = Integers(positions),
+        .inverse_frequencies = static_cast<const float*>(frequencies.data),
+        .output = Activations(in.output(), positions.rows,
+                              2 * frequencies.columns, DType::kF32),
+        .magnitude = in.has_magnitude() ? in.magnitude() : 1,
+        .step = tensors_.step()};
+    if (in.has_long_frequencies()) {
+      Require(op.rows.source == Rows::Source::kTokens,
+              "only tokens have long frequencies");
+      op.long_frequencies = static_cast<const float*>(
+          Vector(in.long_frequencies(), frequencies.columns, DType::kF32).data);
+    }
+    return op;
+  }
+
+  PositionsAfterPaddingOp Bind(const ir::PositionsAfterPaddingInstruction& in) {
+    const BoundTensor output = Tensor(in.output(), Kind::kIndices);
+    Require(output.rows.source == Rows::Source::kTokens,
+            "the positions have the wrong shape");
+    Require(in.padding_token() >= 0 && in.padding_token() <= INT32_MAX / 2,
+            "the padding token is out of range");
+    return {.step = tensors_.step(),
+            .padding_token = in.padding_token(),
+            .output = static_cast<int32_t*>(output.matrix.data)};
+  }
+
+  PoolOp Bind(const ir::PoolInstruction& in) {
+    Require(ir::Pool::Kind_IsValid(in.pool().kind()), "unknown pooling");
+    const Matrix x = Tensor(in.input(), Kind::kActivation).matrix;
+    const DType dtype = Tensor(in.output(), Kind::kActivation).matrix.dtype;
+    return {.kind = static_cast<PoolOp::Kind>(in.pool().kind()),
+            .step = tensors_.step(),
+            .input = Activations(in.input(), {Rows::Source::kTokens}, x.columns,
+                                 x.dtype),
+            .output = Activations(in.output(), {Rows::Source::kOutputs},
+                                  x.columns, dtype)};
   }
 
   // A row of `heads` heads for each token, in the cache's type.
@@ -237,11 +279,14 @@ class InstructionBinder {
                     .keys = Heads(in.keys(), cache.num_kv_heads, cache),
                     .values = Heads(in.values(), cache.num_kv_heads, cache)};
     if (!in.has_rotation()) return op;
-    Require(cache.head_size % 2 == 0, "a head of odd size cannot be rotated");
     const auto& rotation = in.rotation();
+    const int64_t rotated =
+        Tensor(rotation.table(), Kind::kActivation).matrix.columns;
+    Require(rotated % 2 == 0 && rotated <= cache.head_size,
+            "the rotary table does not fit a head");
     const int64_t heads = CountQueryHeads(rotation.queries(), cache);
     op.rotary_table = Activations(rotation.table(), {Rows::Source::kTokens},
-                                  cache.head_size, DType::kF32);
+                                  rotated, DType::kF32);
     op.queries = Heads(rotation.queries(), heads, cache);
     op.rotated_queries = Heads(rotation.rotated_queries(), heads, cache);
     return op;
@@ -250,11 +295,27 @@ class InstructionBinder {
   AttentionOp Bind(const ir::AttentionInstruction& in) {
     const KvCache cache = Unwrap(tensors_.Cache(in.cache()));
     const int64_t heads = CountQueryHeads(in.queries(), cache);
-    return {.step = tensors_.step(),
-            .cache = cache,
-            .queries = Heads(in.queries(), heads, cache),
-            .scale = in.scale(),
-            .output = Heads(in.output(), heads, cache)};
+    const ir::AttentionRules& rules = in.rules();
+    Require(rules.window() >= 0 && rules.soft_cap() >= 0,
+            "the window and the soft cap cannot be negative");
+    AttentionOp op = {.step = tensors_.step(),
+                      .cache = cache,
+                      .queries = Heads(in.queries(), heads, cache),
+                      .scale = in.scale(),
+                      .output = Heads(in.output(), heads, cache),
+                      .rules = {.bidirectional = rules.bidirectional(),
+                                .window = rules.window(),
+                                .soft_cap = rules.soft_cap()}};
+    if (!in.has_distance_bias() || !status_.ok()) return op;
+    const int64_t size =
+        Tensor(in.distance_bias(), Kind::kWeightVector).matrix.columns;
+    const auto reach = static_cast<int32_t>(size / heads / 2);
+    op.distance_bias = {
+        .table = Vector(in.distance_bias(), (2 * int64_t{reach} + 1) * heads,
+                        cache.dtype)
+                     .data,
+        .reach = reach};
+    return op;
   }
 
   const TensorBinder& tensors_;

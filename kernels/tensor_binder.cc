@@ -66,6 +66,8 @@ absl::StatusOr<BoundTensor> TensorBinder::StepInput(ir::StepInput input) const {
       return vector(step().token_ids, tokens, limits.vocabulary_size());
     case ir::STEP_INPUT_POSITIONS:
       return vector(step().positions, tokens, limits.max_sequence_length());
+    case ir::STEP_INPUT_SEGMENTS:
+      return vector(step().segments, tokens, 2);
     case ir::STEP_INPUT_OUTPUT_ROWS:
       return vector(step().output_rows,
                     {Rows::Source::kOutputs, limits.max_sequences()},
@@ -75,8 +77,27 @@ absl::StatusOr<BoundTensor> TensorBinder::StepInput(ir::StepInput input) const {
   }
 }
 
+absl::StatusOr<BoundTensor> TensorBinder::PlaceIndices(
+    const ir::Tensor& tensor) const {
+  if (tensor.shape_size() != 1 || !tensor.has_arena_offset()) {
+    return InvalidArgument("integers must be a vector in the arena");
+  }
+  BoundTensor bound = {.kind = BoundTensor::Kind::kIndices,
+                       .matrix = {nullptr, DType::kI32, 1, 1}};
+  TENON_ASSIGN_OR_RETURN(bound.rows,
+                         RowsOf(tensor.shape(0), program_.limits()));
+  bound.extent = bound.rows.max;
+  TENON_ASSIGN_OR_RETURN(
+      bound.matrix.data,
+      Locate(memory_.arena, program_.memory().arena_bytes(),
+             tensor.arena_offset(), bound.extent * sizeof(int32_t),
+             sizeof(int32_t)));
+  return bound;
+}
+
 absl::StatusOr<BoundTensor> TensorBinder::Place(
     const ir::Tensor& tensor) const {
+  if (tensor.dtype() == ir::DTYPE_I32) return PlaceIndices(tensor);
   const Shape& shape = tensor.shape();
   const bool is_weight = tensor.has_weight_offset();
   const bool is_vector = shape.size() == 1;

@@ -21,10 +21,17 @@ struct ProgramMemory {
 };
 
 struct BoundTensor {
-  enum class Kind { kActivation, kWeightVector, kWeightMatrix, kStepInput };
+  enum class Kind {
+    kActivation,
+    kWeightVector,
+    kWeightMatrix,
+    kStepInput,
+    // An int32 vector in the arena, whose values nothing bounds.
+    kIndices,
+  };
 
   Kind kind;
-  // A vector is one fixed row with a stride of 0; a step input is one column.
+  // A vector is one fixed row with a stride of 0; integers are one column.
   Rows rows;
   Matrix matrix;
   // The elements from the first to the last, inclusive.
@@ -56,6 +63,7 @@ class TensorBinder {
 
  private:
   absl::StatusOr<BoundTensor> StepInput(ir::StepInput input) const;
+  absl::StatusOr<BoundTensor> PlaceIndices(const ir::Tensor& tensor) const;
   absl::StatusOr<BoundTensor> Place(const ir::Tensor& tensor) const;
 
   const ir::Program& program_;

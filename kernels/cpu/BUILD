@@ -43,7 +43,10 @@ cc_library(
     ],
     # Leaves AVX-512, AVX2 and the SSE2 that every x86-64 has.
     local_defines = ["'HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)'"],
-    textual_hdrs = VECTOR_SOURCES + ["vector-inl.h"],
+    textual_hdrs = VECTOR_SOURCES + [
+        "attention_span-inl.h",
+        "vector-inl.h",
+    ],
     deps = [
         ":thread_pool",
         "//common:activation",

@@ -1,16 +1,15 @@
-// Paged causal attention with a running softmax.
+// Paged attention.
 //
-// A task takes the queries that share one KV head, so it reads that head once.
-// It walks the context in spans that start at fixed positions, so a query's
-// bits do not depend on which others came with it or on where its prompt was
-// cut.
+// A task takes queries that share one KV head, so it reads that head once. The
+// context is cut at fixed positions into stretches, each with a softmax of its
+// own, and these are merged in order. So a query's bits do not depend on which
+// others came with it, on where its prompt was cut, or on whether threads
+// shared its context.
 
 #include <algorithm>
-#include <cmath>
 #include <cstdint>
 
 #include "common/index.h"
-#include "hwy/cache_control.h"
 #include "kernels/cpu/cpu_ops.h"
 #include "kernels/cpu/kv_pages.h"
 
@@ -19,6 +18,7 @@
 #define HWY_TARGET_INCLUDE "kernels/cpu/attention.cc"
 #include "hwy/foreach_target.h"  // IWYU pragma: keep
 #include "hwy/highway.h"
+#include "kernels/cpu/attention_span-inl.h"
 #include "kernels/cpu/vector-inl.h"
 // clang-format on
 
@@ -26,222 +26,262 @@ HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr int kSpan = 128;
+constexpr int kStretch = 4 * kSpan;
 constexpr int kTaskQueries = 48;
-constexpr int kWidestTile = 4 * kLanes;
-static_assert(kPageSize % kLanes == 0 && kSpan % kWidestTile == 0);
-static_assert(kWidestTile <= kMinHeadSize * kPageSize);
 
-// Up to kMaxTileRows queries against the first `visible` keys of one span.
-struct SpanWork {
-  const HeadPages& pages;
-  int head_size;
-  int first_position;
-  int visible;
-  // The last position that the task will read.
-  int last_position;
-  // Rows of `stride` floats.
-  const float* queries;
+// The first half of each thread's scratch memory is its own. The second halves
+// hold the results of stretches, when threads share a context.
+constexpr int64_t kOwnFloats = kScratchFloats / 2;
+static_assert(3 * kTaskQueries * kMaxHeadSize + kMaxTileRows * kSpan <=
+              kOwnFloats);
+
+// What some keys have given each query of a task.
+struct Partial {
+  RunningSoftmax* softmax;
   float* sums;
-  int stride;
-  // Rows of kSpan floats.
-  float* scores;
 };
 
-// The first tile over a span finds it in memory. With kFetch it asks for these
-// keys' values and for the next keys, since pages are too short and scattered
-// for the processor to guess.
-template <int kRows, bool kFetch>
-HWY_NOINLINE void ScoreKeys(const SpanWork& work) {
-  constexpr int kVectors = TileVectors(kRows);
-  const int last_vector = (work.visible - 1) / kLanes * kLanes;
-  for (int first = 0; first < work.visible; first += kVectors * kLanes) {
-    const float* keys[kVectors];
-    const float* values[kVectors];
-    const float* next_keys[kVectors];
-    for (int v = 0; v < kVectors; ++v) {
-      // Past the last key there may be no page; those scores are masked.
-      const int position =
-          work.first_position + std::min(first + v * kLanes, last_vector);
-      keys[v] = work.pages.Key(position);
-      values[v] = work.pages.Values(position);
-      next_keys[v] = work.pages.Key(
-          std::min(position + kVectors * kLanes, work.last_position));
+// Up to kTaskQueries queries of one chunk and one KV head. A chunk's queries
+// are numbered token * group + head in group.
+class QueryRun {
+ public:
+  QueryRun(const AttentionOp& op, const SequenceChunk& chunk, int kv_head,
+           int first_query, float* scratch)
+      : op_(op),
+        chunk_(chunk),
+        pages_(op.cache, op.step.PageTable(chunk.slot), kv_head),
+        size_(op.cache.head_size),
+        stride_(RoundUp(size_, kWidestTile)),
+        heads_(op.queries.columns / size_),
+        queries_(scratch),
+        scores_(scratch + kTaskQueries * stride_) {
+    const int group = heads_ / op.cache.num_kv_heads;
+    count_ = std::min(kTaskQueries, chunk.num_tokens * group - first_query);
+    int token = first_query / group;
+    for (int q = 0, member = first_query % group; q < count_; ++q) {
+      const int position = chunk.first_position + token;
+      places_[q] = {.token = token,
+                    .head = kv_head * group + member,
+                    .first_key = op.rules.FirstKey(position),
+                    .end_key = op.rules.EndKey(position, chunk)};
+      if (++member == group) member = 0, ++token;
     }
-    RegisterTile<kRows, kVectors> tile;
-    tile.Clear();
-    for (int i = 0; i < work.head_size; ++i) {
-      Vector row[kVectors];
-#pragma GCC unroll 4
-      for (int v = 0; v < kVectors; ++v) {
-        if (kFetch && v * kLanes % kPageSize == 0) {
-          hwy::Prefetch(values[v] + i * kPageSize);
-          hwy::Prefetch(next_keys[v] + i * kPageSize);
-        }
-        row[v] = hn::LoadU(kFloats, keys[v] + i * kPageSize);
-      }
-      tile.Add(work.queries + i, work.stride, row);
-    }
-    tile.Store(work.scores + first, kSpan);
   }
-}
 
-// Adds the span's values [begin, end) to kRows rows, from `first_row` on.
-template <int kRows>
-HWY_NOINLINE void AddWeightedValues(const SpanWork& work, int first_row,
-                                    int begin, int end) {
-  float* const sums = work.sums + first_row * work.stride;
-  const float* const weights = work.scores + first_row * kSpan;
-  constexpr int kVectors = TileVectors(kRows);
-  for (int first = 0; first < work.head_size; first += kVectors * kLanes) {
-    RegisterTile<kRows, kVectors> tile;
-    tile.Load(sums + first, work.stride);
-    for (int t = begin; t < end;) {
-      const float* values = work.pages.Values(work.first_position + t) + first;
-      const int page_end = std::min(RoundUp(t + 1, kPageSize), end);
-      for (; t < page_end; ++t, values += work.head_size) {
-        Vector row[kVectors];
-#pragma GCC unroll 4
-        for (int v = 0; v < kVectors; ++v) {
-          row[v] = hn::LoadU(kFloats, values + v * kLanes);
-        }
-        tile.Add(weights + t, kSpan, row);
+  int first_stretch() const { return places_[0].first_key / kStretch; }
+  int end_stretch() const { return CeilDiv(end_key(), kStretch); }
+  int64_t sums_size() const { return count_ * stride_; }
+  // The scratch memory that this object leaves free.
+  float* spare() const { return scores_ + kMaxTileRows * kSpan; }
+
+  void LoadQueries() const {
+    for (int q = 0; q < count_; ++q) {
+      CopyScaled(HeadIn(op_.queries, q), op_.scale, queries_ + q * stride_);
+    }
+  }
+
+  void Attend(int stretch, const Partial& result) const {
+    std::fill_n(result.softmax, count_, RunningSoftmax());
+    std::fill_n(result.sums, sums_size(), 0.0f);
+    const int begin =
+        std::max(stretch * kStretch, places_[0].first_key / kSpan * kSpan);
+    const int end = std::min((stretch + 1) * kStretch, end_key());
+    for (int span = begin; span < end; span += kSpan) {
+      for (int first = 0; first < count_; first += kMaxTileRows) {
+        AttendTile(span, first, result);
       }
     }
-    tile.Store(sums + first, work.stride);
   }
-}
 
-// One query's softmax so far.
-struct RunningSoftmax {
-  float max = -INFINITY;
-  float total = 0;
-
-  // Turns the first `visible` scores into weights, and brings the query's
-  // earlier `sums` to the same scale.
-  void Update(float* scores, int visible, float* sums, int size) {
-    const int count = RoundUp(visible, kLanes);
-    std::fill(scores + visible, scores + count, -INFINITY);
-    Vector largest = Splat(max);
-    for (int i = 0; i < count; i += kLanes) {
-      largest = hn::Max(largest, hn::LoadU(kFloats, scores + i));
+  void Merge(const Partial& later, const Partial& result) const {
+    for (int q = 0; q < count_; ++q) {
+      result.softmax[q].Merge(later.softmax[q], later.sums + q * stride_,
+                              result.sums + q * stride_, size_);
     }
-    const float new_max = hn::ReduceMax(kFloats, largest);
-    Vector added = Splat(0);
-    for (int i = 0; i < count; i += kLanes) {
-      const Vector weights = ExpOfNegative(
-          hn::Sub(hn::LoadU(kFloats, scores + i), Splat(new_max)));
-      hn::StoreU(weights, kFloats, scores + i);
-      added = hn::Add(added, weights);
-    }
-    if (new_max != max) {
-      const Vector shrink = ExpOfNegative(Splat(max - new_max));
-      total *= hn::GetLane(shrink);
-      for (int i = 0; i < size; i += kLanes) {
-        hn::StoreU(hn::Mul(hn::LoadU(kFloats, sums + i), shrink), kFloats,
-                   sums + i);
-      }
-    }
-    max = new_max;
-    total += hn::ReduceSum(kFloats, added);
   }
-};
 
-// A chunk's queries for one KV head are numbered token * group + head in group.
-void Attend(const AttentionOp& op, const SequenceChunk& chunk, int kv_head,
-            int group, int first_query, float* scratch) {
-  const int count =
-      std::min(kTaskQueries, chunk.num_tokens * group - first_query);
-  const int size = op.cache.head_size;
-  const int stride = RoundUp(size, kWidestTile);
-  float* const queries = scratch;
-  float* const sums = queries + kTaskQueries * stride;
-  float* const scores = sums + kTaskQueries * stride;
-  static_assert(2 * kTaskQueries * kMaxHeadSize + kMaxTileRows * kSpan <=
-                kScratchFloats);
-  const auto head_in = [&](const Matrix& matrix, int q) {
-    return RowOf(matrix, chunk.first_row + (first_query + q) / group) +
-           FlatIndex3(kv_head, (first_query + q) % group, 0, group, size);
+  void StoreOutputs(const Partial& result) const {
+    for (int q = 0; q < count_; ++q) {
+      CopyScaled(result.sums + q * stride_, 1 / result.softmax[q].total,
+                 HeadIn(op_.output, q));
+    }
+  }
+
+ private:
+  struct Place {
+    int token;
+    int head;
+    int first_key;
+    int end_key;
   };
 
-  int contexts[kTaskQueries];
-  RunningSoftmax softmax[kTaskQueries];
-  std::fill_n(sums, count * stride, 0.0f);
-  for (int q = 0; q < count; ++q) {
-    contexts[q] = chunk.first_position + (first_query + q) / group + 1;
-    const float* query = head_in(op.queries, q);
-    ForEachVector(size, [&](int64_t i, int lanes) HWY_ATTR {
-      StoreSome(hn::Mul(LoadSome(query + i, lanes), Splat(op.scale)),
-                queries + q * stride + i, lanes);
+  int end_key() const { return places_[count_ - 1].end_key; }
+
+  float* HeadIn(const Matrix& matrix, int q) const {
+    return RowOf(matrix, chunk_.first_row + places_[q].token) +
+           places_[q].head * size_;
+  }
+
+  HWY_INLINE void CopyScaled(const float* from, float factor, float* to) const {
+    ForEachVector(size_, [&](int64_t i, int lanes) HWY_ATTR {
+      StoreSome(hn::Mul(LoadSome(from + i, lanes), Splat(factor)), to + i,
+                lanes);
     });
   }
 
-  const HeadPages pages(op.cache, op.step.PageTable(chunk.slot), kv_head);
-  for (int span = 0; span < contexts[count - 1]; span += kSpan) {
-    for (int first = 0; first < count; first += kMaxTileRows) {
-      const int rows = std::min(kMaxTileRows, count - first);
-      const SpanWork work = {
-          .pages = pages,
-          .head_size = size,
-          .first_position = span,
-          .visible = std::min(kSpan, contexts[first + rows - 1] - span),
-          .last_position = contexts[count - 1] - 1,
-          .queries = queries + first * stride,
-          .sums = sums + first * stride,
-          .stride = stride,
-          .scores = scores};
-      if (work.visible <= 0) continue;
-      WithTileRows(rows, [&](auto n) HWY_ATTR {
-        constexpr int kRows = decltype(n)::value;
-        first == 0 ? ScoreKeys<kRows, true>(work)
-                   : ScoreKeys<kRows, false>(work);
-      });
-      const auto visible_to = [&](int r) {
-        return std::clamp(contexts[first + r] - span, 0, kSpan);
-      };
-      for (int r = 0; r < rows; ++r) {
-        softmax[first + r].Update(scores + r * kSpan, visible_to(r),
-                                  work.sums + r * stride, size);
-      }
-      // No row may touch a later token's values, even with a weight of zero:
-      // they could be NaN.
-      WithTileRows(rows, [&](auto n) HWY_ATTR {
-        AddWeightedValues<decltype(n)::value>(work, 0, 0, visible_to(0));
-      });
-      for (int r = 1; r < rows; ++r) {
-        if (visible_to(r) > visible_to(0))
-          AddWeightedValues<1>(work, r, visible_to(0), visible_to(r));
+  void CapAndBias(const Place& place, int span, int end, float* scores) const {
+    for (int i = 0; op_.rules.soft_cap != 0 && i < end; i += kLanes) {
+      hn::StoreU(SoftCap(hn::LoadU(kFloats, scores + i), op_.rules.soft_cap),
+                 kFloats, scores + i);
+    }
+    const DistanceBias& bias = op_.distance_bias;
+    const auto* table = static_cast<const float*>(bias.table);
+    const int distance = span - chunk_.first_position - place.token;
+    for (int i = 0; table != nullptr && i < end; ++i) {
+      scores[i] +=
+          table[FlatIndex2(bias.Row(distance + i), place.head, heads_)];
+    }
+  }
+
+  void AttendTile(int span, int first, const Partial& result) const {
+    const int rows = std::min(kMaxTileRows, count_ - first);
+    const Place* places = places_ + first;
+    const auto in_span = [span](int key) {
+      return std::clamp(key - span, 0, kSpan);
+    };
+    const int begin = in_span(places[0].first_key);
+    const SpanWork work = {.pages = pages_,
+                           .head_size = size_,
+                           .first_position = span,
+                           .visible = in_span(places[rows - 1].end_key),
+                           .last_position = end_key() - 1,
+                           .queries = queries_ + first * stride_,
+                           .sums = result.sums + first * stride_,
+                           .stride = stride_,
+                           .scores = scores_};
+    if (begin >= work.visible) return;
+    WithTileRows(rows, [&](auto n) HWY_ATTR {
+      constexpr int kRows = decltype(n)::value;
+      first == 0 ? ScoreKeys<kRows, true>(work) : ScoreKeys<kRows, false>(work);
+    });
+    for (int r = 0; r < rows; ++r) {
+      const int end = in_span(places[r].end_key);
+      CapAndBias(places[r], span, end, scores_ + r * kSpan);
+      result.softmax[first + r].Update(scores_ + r * kSpan,
+                                       in_span(places[r].first_key), end,
+                                       work.sums + r * stride_, size_);
+    }
+    // No row may touch a later token's values, even with a weight of zero: they
+    // could be NaN.
+    const int shared_end = in_span(places[0].end_key);
+    WithTileRows(rows, [&](auto n) HWY_ATTR {
+      constexpr int kRows = decltype(n)::value;
+      first == 0 ? AddWeightedValues<kRows, true>(work, 0, begin, shared_end)
+                 : AddWeightedValues<kRows, false>(work, 0, begin, shared_end);
+    });
+    for (int r = 1; r < rows; ++r) {
+      const int end = in_span(places[r].end_key);
+      if (end > shared_end) {
+        AddWeightedValues<1, false>(work, r, shared_end, end);
       }
     }
   }
 
-  for (int q = 0; q < count; ++q) {
-    float* output = head_in(op.output, q);
-    const Vector inverse_total = Splat(1 / softmax[q].total);
-    ForEachVector(size, [&](int64_t i, int lanes) HWY_ATTR {
-      StoreSome(hn::Mul(LoadSome(sums + q * stride + i, lanes), inverse_total),
-                output + i, lanes);
-    });
+  const AttentionOp& op_;
+  const SequenceChunk& chunk_;
+  const HeadPages pages_;
+  const int size_;
+  const int stride_;
+  const int heads_;
+  float* const queries_;
+  float* const scores_;
+  int count_;
+  Place places_[kTaskQueries];
+};
+
+void AttendAlone(const QueryRun& run) {
+  RunningSoftmax softmax[2][kTaskQueries];
+  const Partial result = {softmax[0], run.spare()};
+  const Partial later = {softmax[1], result.sums + run.sums_size()};
+  run.LoadQueries();
+  run.Attend(run.first_stretch(), result);
+  for (int i = run.first_stretch() + 1; i < run.end_stretch(); ++i) {
+    run.Attend(i, later);
+    run.Merge(later, result);
   }
+  run.StoreOutputs(result);
 }
 
-void RunAttention(const AttentionOp& op, const StepShape& shape,
+// One task for each row and KV head. Those in whose row a run of kTaskQueries
+// queries starts do that run, and the others nothing.
+void ShareQueries(const AttentionOp& op, const StepShape& shape, int group,
                   const Threads& threads) {
-  const int kv_heads = op.cache.num_kv_heads;
-  const int group = op.queries.columns / op.cache.head_size / kv_heads;
-  // One task for each row and KV head. Those in whose row a run of
-  // kTaskQueries queries starts do that run, and the others nothing.
-  threads.pool->Run(shape.num_tokens * kv_heads,
+  threads.pool->Run(shape.num_tokens * op.cache.num_kv_heads,
                     [&](int task, int thread) HWY_ATTR {
                       const int row = task % shape.num_tokens;
                       const SequenceChunk& chunk = op.step.ChunkOfRow(row);
                       const int row_begin = (row - chunk.first_row) * group;
                       for (int first = RoundUp(row_begin, kTaskQueries);
                            first < row_begin + group; first += kTaskQueries) {
-                        Attend(op, chunk, task / shape.num_tokens, group, first,
-                               threads.Scratch(thread));
+                        AttendAlone(QueryRun(op, chunk, task / shape.num_tokens,
+                                             first, threads.Scratch(thread)));
                       }
                     });
+}
+
+// For a few decoding sequences, whose KV heads alone would not keep the threads
+// evenly busy: one task for each stretch. False if that does not apply.
+bool ShareContexts(const AttentionOp& op, const StepShape& shape, int group,
+                   const Threads& threads) {
+  constexpr int kEnoughRunsPerThread = 8;
+  const int num_threads = threads.pool->num_threads();
+  const int kv_heads = op.cache.num_kv_heads;
+  const int64_t runs = int64_t{shape.num_chunks} * kv_heads;
+  const int stretches = CeilDiv(shape.longest_context, kStretch);
+  const int64_t sums_size = group * RoundUp(op.cache.head_size, kWidestTile);
+  const int64_t floats = sums_size + RoundUp(2 * group, kLanes);
+  static_assert(sizeof(RunningSoftmax) == 2 * sizeof(float));
+  if (shape.longest_chunk > 1 || stretches == 1 || group > kTaskQueries ||
+      num_threads == 1 || runs >= kEnoughRunsPerThread * num_threads ||
+      runs * stretches > kOwnFloats / floats * num_threads) {
+    return false;
+  }
+
+  const auto partial = [&](int run, int stretch) {
+    const int index = run * stretches + stretch;
+    float* sums = threads.Scratch(index % num_threads) + kOwnFloats +
+                  index / num_threads * floats;
+    return Partial{reinterpret_cast<RunningSoftmax*>(sums + sums_size), sums};
+  };
+  const auto run_of = [&](int run, int thread) HWY_ATTR {
+    return QueryRun(op, op.step.ChunkOfRow(run / kv_heads), run % kv_heads, 0,
+                    threads.Scratch(thread));
+  };
+  threads.pool->Run(runs * stretches, [&](int task, int thread) HWY_ATTR {
+    const QueryRun run = run_of(task / stretches, thread);
+    const int stretch = task % stretches;
+    if (stretch < run.first_stretch() || stretch >= run.end_stretch()) return;
+    run.LoadQueries();
+    run.Attend(stretch, partial(task / stretches, stretch));
+  });
+  threads.pool->Run(runs, [&](int task, int thread) HWY_ATTR {
+    const QueryRun run = run_of(task, thread);
+    const Partial result = partial(task, run.first_stretch());
+    for (int i = run.first_stretch() + 1; i < run.end_stretch(); ++i) {
+      run.Merge(partial(task, i), result);
+    }
+    run.StoreOutputs(result);
+  });
+  return true;
+}
+
+void RunAttention(const AttentionOp& op, const StepShape& shape,
+                  const Threads& threads) {
+  const int group =
+      op.queries.columns / op.cache.head_size / op.cache.num_kv_heads;
+  if (!ShareContexts(op, shape, group, threads)) {
+    ShareQueries(op, shape, group, threads);
+  }
 }
 
 }  // namespace

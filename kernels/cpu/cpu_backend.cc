@@ -17,7 +17,7 @@
 namespace tenon::kernels::cpu {
 namespace {
 
-// These two run once in a step, on a few numbers for each token.
+// These run once in a step, on a few numbers for each token.
 void Run(const BeginStepOp& op, const StepShape& shape,
          const Threads& /*threads*/) {
   reference::Run(op, shape);
@@ -28,13 +28,23 @@ void Run(const RotaryTableOp& op, const StepShape& shape,
   reference::Run(op, shape);
 }
 
+void Run(const PositionsAfterPaddingOp& op, const StepShape& shape,
+         const Threads& /*threads*/) {
+  reference::Run(op, shape);
+}
+
+absl::Status NotFloat32() {
+  return absl::UnimplementedError("the CPU's activations are float32");
+}
+
 // Says why there is no kernel for an op, if there is none.
 template <typename AnyOp>
 absl::Status CheckSupport(const AnyOp& op) {
-  if constexpr (requires { op.output; }) {
-    if (op.output.dtype != DType::kF32) {
-      return absl::UnimplementedError("the CPU's activations are float32");
-    }
+  if constexpr (requires { op.input; }) {
+    if (op.input.dtype != DType::kF32) return NotFloat32();
+  }
+  if constexpr (requires { op.output.dtype; }) {
+    if (op.output.dtype != DType::kF32) return NotFloat32();
   }
   if constexpr (requires { op.cache; }) {
     if (op.cache.dtype != DType::kF32 || op.cache.page_size != kPageSize ||

@@ -64,6 +64,7 @@ void Run(const ElementwiseOp& op, const StepShape& shape,
          const Threads& threads);
 void Run(const KvWriteOp& op, const StepShape& shape, const Threads& threads);
 void Run(const AttentionOp& op, const StepShape& shape, const Threads& threads);
+void Run(const PoolOp& op, const StepShape& shape, const Threads& threads);
 void Run(const SampleOp& op, const StepShape& shape, const Threads& threads);
 
 }  // namespace tenon::kernels::cpu

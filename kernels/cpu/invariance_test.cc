@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "gtest/gtest.h"
@@ -13,7 +14,8 @@
 namespace tenon::kernels::cpu {
 namespace {
 
-constexpr int kRows = 300;
+// More than one stretch of attention.
+constexpr int kRows = 600;
 
 Matrix FromRow(Matrix matrix, int row) {
   matrix.data = static_cast<float*>(matrix.data) + row * matrix.row_stride;
@@ -66,7 +68,7 @@ std::vector<uint32_t> MatMulBits(int seed) {
 }
 
 // The last token's keys and values are NaN, which must reach no earlier token.
-std::vector<uint32_t> AttentionBits(int seed, int heads) {
+std::vector<uint32_t> AttentionBits(int seed, int heads, int window) {
   constexpr int kHeadSize = 40;
   const auto backend = CreateBackend(1 + seed % 4);
   OpRig rig(*backend, DType::kF32);
@@ -82,8 +84,12 @@ std::vector<uint32_t> AttentionBits(int seed, int heads) {
     rig.BeginStep({{0, first, cuts[i] - first}});
     rig.Run(
         KvWriteOp{rig.step(), cache, FromRow(kv, first), FromRow(kv, first)});
-    rig.Run(AttentionOp{rig.step(), cache, FromRow(queries, first), 0.3,
-                        FromRow(output, first)});
+    rig.Run(AttentionOp{rig.step(),
+                        cache,
+                        FromRow(queries, first),
+                        0.3,
+                        FromRow(output, first),
+                        {.window = window}});
   }
   return Bits(rig, (kRows - 1) * output.columns);
 }
@@ -95,10 +101,12 @@ TEST(InvarianceTest, MatMul) {
 }
 
 TEST(InvarianceTest, Attention) {
-  for (const int heads : {2, 6, 14}) {
-    const std::vector<uint32_t> whole = AttentionBits(0, heads);
+  for (const auto& [heads, window] :
+       {std::pair(2, 0), {6, 0}, {14, 0}, {2, 5}, {6, 150}}) {
+    const std::vector<uint32_t> whole = AttentionBits(0, heads, window);
     for (int seed = 1; seed < 6; ++seed)
-      EXPECT_EQ(AttentionBits(seed, heads), whole) << heads << " " << seed;
+      EXPECT_EQ(AttentionBits(seed, heads, window), whole)
+          << heads << " " << seed;
   }
 }
 

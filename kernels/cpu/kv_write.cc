@@ -18,8 +18,9 @@ HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
-void RotateHead(const float* x, const float* table, int head_size, float* to) {
-  const int half = head_size / 2;
+void RotateHead(const float* x, const float* table, int half, int head_size,
+                float* to) {
+  std::copy(x + 2 * half, x + head_size, to + 2 * half);
   ForEachVector(half, [&](int64_t i, int count) HWY_ATTR {
     const Vector cos = LoadSome(table + i, count);
     const Vector sin = LoadSome(table + half + i, count);
@@ -33,8 +34,9 @@ void RotateHead(const float* x, const float* table, int head_size, float* to) {
 void WriteRow(const KvWriteOp& op, int64_t row) {
   const int size = op.cache.head_size;
   const float* table = RowOf(op.rotary_table, row);
+  const int half = op.rotary_table.columns / 2;
   for (int64_t i = 0; i < op.rotated_queries.columns; i += size) {
-    RotateHead(RowOf(op.queries, row) + i, table, size,
+    RotateHead(RowOf(op.queries, row) + i, table, half, size,
                RowOf(op.rotated_queries, row) + i);
   }
 
@@ -47,7 +49,7 @@ void WriteRow(const KvWriteOp& op, int64_t row) {
     const float* key = RowOf(op.keys, row) + head * size;
     float rotated[kMaxHeadSize];
     if (table != nullptr) {
-      RotateHead(key, table, size, rotated);
+      RotateHead(key, table, half, size, rotated);
       key = rotated;
     }
     float* stored = pages.Key(position);

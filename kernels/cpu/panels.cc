@@ -53,8 +53,8 @@ void Run(const EmbedOp& op, const StepShape& shape, const Threads& threads) {
   const WeightMatrix& table = op.table;
   const int width = PanelWidth();
   threads.ForEachRow(op.rows.In(shape), table.columns, [&](int64_t row) {
-    const int64_t first =
-        PanelOffset(op.ids[row], table.columns, table.dtype, width);
+    const int64_t first = PanelOffset(table.RowFor(op.ids[row]), table.columns,
+                                      table.dtype, width);
     float* output = RowOf(op.output, row);
     for (int64_t i = 0; i < table.columns; ++i) {
       output[i] = LoadFloat(table.data, table.dtype, first + i * width);

@@ -1,4 +1,4 @@
-// The ops that treat each row by itself.
+// The ops that make each row of their output by itself.
 
 #include <algorithm>
 #include <cmath>
@@ -18,19 +18,8 @@ HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
-void NormalizeRow(const NormOp& op, int64_t row) {
-  const int64_t width = op.input.columns;
-  const float* x = RowOf(op.input, row);
-  if (op.addend.data != nullptr) {
-    const float* addend = RowOf(op.addend, row);
-    float* sum = RowOf(op.sum, row);
-    ForEachVector(width, [&](int64_t i, int count) HWY_ATTR {
-      StoreSome(hn::Add(LoadSome(x + i, count), LoadSome(addend + i, count)),
-                sum + i, count);
-    });
-    x = sum;
-  }
-
+void NormalizeGroup(const NormOp& op, const float* x, int64_t width,
+                    float* output) {
   float mean = 0;
   if (op.kind == NormOp::Kind::kLayer) {
     Vector total = Splat(0);
@@ -52,13 +41,31 @@ void NormalizeRow(const NormOp& op, int64_t row) {
 
   const auto* scale = static_cast<const float*>(op.scale);
   const auto* bias = static_cast<const float*>(op.bias);
-  float* output = RowOf(op.output, row);
+  const Vector offset = Splat(op.scale_offset);
   ForEachVector(width, [&](int64_t i, int count) HWY_ATTR {
     Vector y = hn::Mul(hn::Mul(centered(i, count), inverse_deviation),
-                       LoadSome(scale + i, count));
+                       hn::Add(LoadSome(scale + i, count), offset));
     if (bias != nullptr) y = hn::Add(y, LoadSome(bias + i, count));
     StoreSome(y, output + i, count);
   });
+}
+
+void NormalizeRow(const NormOp& op, int64_t row) {
+  const int64_t width = op.input.columns;
+  const float* x = RowOf(op.input, row);
+  if (op.addend.data != nullptr) {
+    const float* addend = RowOf(op.addend, row);
+    float* sum = RowOf(op.sum, row);
+    ForEachVector(width, [&](int64_t i, int count) HWY_ATTR {
+      StoreSome(hn::Add(LoadSome(x + i, count), LoadSome(addend + i, count)),
+                sum + i, count);
+    });
+    x = sum;
+  }
+  const int64_t group = width / op.groups;
+  for (int64_t i = 0; i < width; i += group) {
+    NormalizeGroup(op, x + i, group, RowOf(op.output, row) + i);
+  }
 }
 
 void RunNorm(const NormOp& op, const StepShape& shape, const Threads& threads) {
@@ -85,6 +92,20 @@ void RunElementwise(const ElementwiseOp& op, const StepShape& shape,
   });
 }
 
+void RunPool(const PoolOp& op, const StepShape& shape, const Threads& threads) {
+  threads.pool->Run(shape.num_outputs, [&](int output, int) HWY_ATTR {
+    const PoolOp::RowRange rows = op.RowsFor(output);
+    ForEachVector(op.output.columns, [&](int64_t i, int count) HWY_ATTR {
+      Vector sum = Splat(0);
+      for (int row = rows.first; row < rows.first + rows.count; ++row) {
+        sum = hn::Add(sum, LoadSome(RowOf(op.input, row) + i, count));
+      }
+      StoreSome(hn::Div(sum, Splat(rows.count)), RowOf(op.output, output) + i,
+                count);
+    });
+  });
+}
+
 }  // namespace
 }  // namespace tenon::kernels::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -101,6 +122,11 @@ HWY_EXPORT(RunElementwise);
 void Run(const ElementwiseOp& op, const StepShape& shape,
          const Threads& threads) {
   HWY_DYNAMIC_DISPATCH(RunElementwise)(op, shape, threads);
+}
+
+HWY_EXPORT(RunPool);
+void Run(const PoolOp& op, const StepShape& shape, const Threads& threads) {
+  HWY_DYNAMIC_DISPATCH(RunPool)(op, shape, threads);
 }
 
 void Run(const GatherRowsOp& op, const StepShape& shape,

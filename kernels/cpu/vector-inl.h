@@ -52,10 +52,26 @@ HWY_INLINE HWY_FLATTEN void ForEachVector(int64_t size, const Body& body) {
 // e^x for x <= 0. What would be near the denormal range is 0, because
 // arithmetic on denormals is a hundred times slower on some processors.
 HWY_INLINE Vector ExpOfNegative(Vector x) {
-  const Vector lowest = Splat(-80);
-  // Highway's Exp would turn a NaN into a number.
-  return hn::IfThenElse(hn::Ge(x, lowest), hn::Exp(kFloats, hn::Max(x, lowest)),
-                        hn::IfThenZeroElse(hn::Lt(x, lowest), x));
+  // e^x is 2^n e^r, with n the integer nearest to x / ln 2. Adding kRounder
+  // leaves n, and the bias of a float's exponent, in the lowest bits.
+  constexpr float kRounder = 0x1.8p23f + 127;
+  constexpr float kShortLn2 = 0x1.62ep-1f;  // n times it is exact.
+  constexpr float kRestOfLn2 = std::numbers::ln2 - kShortLn2;
+  const Vector rounded =
+      hn::MulAdd(x, Splat(std::numbers::log2e_v<float>), Splat(kRounder));
+  const Vector n = hn::Sub(rounded, Splat(kRounder));
+  const Vector r = hn::NegMulAdd(n, Splat(kRestOfLn2),
+                                 hn::NegMulAdd(n, Splat(kShortLn2), x));
+  // A minimax fit, with a relative error of 1e-7. It passes a NaN on.
+  Vector series = hn::MulAdd(r, Splat(0.00829030621f), Splat(0.0418979761f));
+  series = hn::MulAdd(r, series, Splat(0.166676366f));
+  series = hn::MulAdd(r, series, Splat(0.499991492f));
+  series = hn::MulAdd(r, series, Splat(0.999999707f));
+  series = hn::MulAdd(r, series, Splat(1));
+  const hn::RebindToUnsigned<Floats> bits;
+  const Vector power =
+      hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(bits, rounded)));
+  return hn::IfThenZeroElse(hn::Lt(x, Splat(-80)), hn::Mul(series, power));
 }
 
 // x * sigmoid(y)
@@ -81,9 +97,10 @@ HWY_INLINE Vector GeluErf(Vector x) {
 }
 
 HWY_INLINE Vector SoftCap(Vector x, float cap) {
-  const Vector capped =
-      hn::Mul(Splat(cap), hn::Tanh(kFloats, hn::Div(x, Splat(cap))));
-  return hn::IfThenElse(hn::IsNaN(x), x, capped);
+  // Far out, tanh is 1 to the last bit.
+  const Vector ratio = hn::Clamp(hn::Div(x, Splat(cap)), Splat(-20), Splat(20));
+  return hn::IfThenElse(hn::IsNaN(x), x,
+                        hn::Mul(Splat(cap), hn::Tanh(kFloats, ratio)));
 }
 
 // A NaN stays a NaN, so that it reaches the logits and fails the request.

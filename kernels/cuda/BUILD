@@ -115,6 +115,7 @@ cc_library(
         ":op_support",
         ":pinned_uploader",
         ":sampling",
+        ":whole_sequences",
         "//common:status",
         "//kernels:backend",
         "@cuda//:runtime",
@@ -297,6 +298,18 @@ cuda_library(
     deps = [
         ":elements",
         ":launch",
+        "//kernels:ops",
+    ],
+)
+
+cuda_library(
+    name = "whole_sequences",
+    src = "whole_sequences.cu",
+    hdrs = ["whole_sequences.h"],
+    deps = [
+        ":elements",
+        ":launch",
+        ":reduce",
         "//kernels:ops",
     ],
 )

@@ -32,9 +32,11 @@ int64_t BytesPerSplit(const AttentionOp& op, int64_t num_chunks) {
 bool FitsTensorCores(const AttentionOp& op) {
   const KvCache& cache = op.cache;
   return (cache.dtype == DType::kF16 || cache.dtype == DType::kBF16) &&
-         (cache.head_size == 64 || cache.head_size == 128) &&
-         cache.page_size == kPageSize && IsAligned(cache.data, 16) &&
-         HasAlignedPairs(op.queries) && HasAlignedPairs(op.output);
+         (cache.head_size == 32 || cache.head_size == 64 ||
+          cache.head_size == 128) &&
+         op.distance_bias.table == nullptr && cache.page_size == kPageSize &&
+         IsAligned(cache.data, 16) && HasAlignedPairs(op.queries) &&
+         HasAlignedPairs(op.output);
 }
 
 bool HasPrefill(const StepShape& shape) {

@@ -27,6 +27,7 @@
 #include "kernels/cuda/op_support.h"
 #include "kernels/cuda/pinned_uploader.h"
 #include "kernels/cuda/sampling.h"
+#include "kernels/cuda/whole_sequences.h"
 
 namespace tenon::kernels::cuda {
 namespace {

@@ -29,6 +29,17 @@ struct DecodePlan {
   float* split_log_weights;  // [chunks, heads, splits]
 };
 
+// The pages before a decoding token's window, which no split takes.
+__device__ int SkippedPages(const AttentionOp& op, const SequenceChunk& chunk) {
+  return op.rules.FirstKey(chunk.first_position) / kPageSize;
+}
+
+__device__ ContextSplit SplitWindow(const AttentionOp& op,
+                                    const SequenceChunk& chunk, int splits) {
+  return SplitContext(
+      chunk.first_position + 1 - SkippedPages(op, chunk) * kPageSize, splits);
+}
+
 // A warp's part of shared memory.
 template <typename T, int kHeadSize>
 union WarpShared {
@@ -75,15 +86,17 @@ __global__ __launch_bounds__(kThreads) void Decode(AttentionOp op,
   const SequenceChunk& chunk = op.step.packet->chunks()[chunk_index];
   const int row = chunk.first_row;
   const int context = chunk.first_position + 1;
-  const ContextSplit split = SplitContext(context, plan.splits);
+  const ContextSplit split = SplitWindow(op, chunk, plan.splits);
   if (chunk.num_tokens != 1 || split_index >= split.count) return;
 
   const int warp = threadIdx.x / kWarpSize;
   auto* warps = DynamicShared<WarpShared<T, kHeadSize>>();
   const int32_t* page_table = op.step.PageTable(chunk.slot);
-  const int first_page = split_index * split.pages_each + warp;
-  const int end_page = std::min((split_index + 1) * split.pages_each,
-                                CeilDiv(context, kPageSize));
+  const int split_page =
+      SkippedPages(op, chunk) + split_index * split.pages_each;
+  const int first_page = split_page + warp;
+  const int end_page =
+      std::min(split_page + split.pages_each, CeilDiv(context, kPageSize));
   const auto fetch = [&](int page, int buffer) {
     if (page < end_page) {
       warps[warp].pages[buffer].Fetch(op.cache, page_table, kv_head, page,
@@ -96,7 +109,7 @@ __global__ __launch_bounds__(kThreads) void Decode(AttentionOp op,
   const int first_head = FlatIndex2(kv_head, first_in_group, plan.group);
   const int num_queries =
       std::min(plan.group - first_in_group, int{kWarpQueries});
-  Attention attention;
+  Attention attention(op);
 #pragma unroll
   for (int i = 0; i < 2; ++i) {
     // Spare places repeat the last head.
@@ -104,7 +117,7 @@ __global__ __launch_bounds__(kThreads) void Decode(AttentionOp op,
         first_head + std::min(Attention::QueryIndex(i), num_queries - 1);
     attention.SetQuery(
         i, RowOf<T>(op.queries, row) + FlatIndex2(head, 0, kHeadSize),
-        context - 1);
+        op.rules.FirstKey(chunk.first_position), context);
   }
 
   int buffer = 0;
@@ -112,8 +125,7 @@ __global__ __launch_bounds__(kThreads) void Decode(AttentionOp op,
     fetch(page + kWarps, buffer ^ 1);
     WaitForCopies<1>();
     __syncwarp();
-    attention.template Attend<1>(&warps[warp].pages[buffer], page * kPageSize,
-                                 op.scale);
+    attention.template Attend<1>(&warps[warp].pages[buffer], page * kPageSize);
     __syncwarp();  // The buffer is written next.
   }
   attention.Finish();
@@ -156,7 +168,7 @@ __global__ __launch_bounds__(kHeadSize) void MergeSplits(AttentionOp op,
   static_assert(kMaxSplits <= kWarpSize);
   const SequenceChunk& chunk =
       op.step.packet->chunks()[blockIdx.x / plan.heads];
-  const int count = SplitContext(chunk.first_position + 1, plan.splits).count;
+  const int count = SplitWindow(op, chunk, plan.splits).count;
   if (chunk.num_tokens != 1 || count == 1) return;
 
   const int64_t first = FlatIndex2(int64_t{blockIdx.x}, 0, plan.splits);

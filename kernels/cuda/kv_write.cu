@@ -12,19 +12,23 @@ __global__ void FillRotaryTable(RotaryTableOp op) {
   const int64_t half = op.output.columns / 2;
   const float position = static_cast<float>(op.positions[blockIdx.x]);
   float* row = RowOf<float>(op.output, blockIdx.x);
+  const float* frequencies = op.FrequenciesFor(blockIdx.x);
   ForEachColumn<1>(half, [&](int64_t i) {
+    float sine;
+    float cosine;
     // Angles reach the context length, far past where __sincosf is accurate.
-    sincosf(position * op.inverse_frequencies[i], row + half + i, row + i);
+    sincosf(position * frequencies[i], &sine, &cosine);
+    row[i] = op.magnitude * cosine;
+    row[half + i] = op.magnitude * sine;
   });
 }
 
 // Loads from `element` of a head, rotated if there is a row of the table.
 template <int kWidth, typename T>
-__device__ Floats<kWidth> LoadRotated(const T* head, int element, int head_size,
+__device__ Floats<kWidth> LoadRotated(const T* head, int element, int half,
                                       const float* table_row) {
   Floats<kWidth> x = Load<kWidth>(head + element);
-  if (table_row == nullptr) return x;
-  const int half = head_size / 2;
+  if (table_row == nullptr || element >= 2 * half) return x;
   const bool is_lower = element < half;
   const int angle = is_lower ? element : element - half;
   const Floats<kWidth> partner =
@@ -44,6 +48,7 @@ __global__ void RotateAndWrite(KvWriteOp op, int64_t columns) {
   const int64_t row = blockIdx.x;
   const int head_size = op.cache.head_size;
   const int kv_heads = op.cache.num_kv_heads;
+  const int half = static_cast<int>(op.rotary_table.columns / 2);
   const float* table_row = op.rotary_table.data == nullptr
                                ? nullptr
                                : RowOf<float>(op.rotary_table, row);
@@ -57,7 +62,7 @@ __global__ void RotateAndWrite(KvWriteOp op, int64_t columns) {
     const auto move = [&](const Matrix& from, int head, const float* rotation,
                           T* to) {
       const T* source = RowOf<T>(from, row) + FlatIndex2(head, 0, head_size);
-      Store<kWidth>(LoadRotated<kWidth>(source, element, head_size, rotation),
+      Store<kWidth>(LoadRotated<kWidth>(source, element, half, rotation),
                     to + element);
     };
     int head = column / head_size;
@@ -87,7 +92,8 @@ cudaError_t Launch(const KvWriteOp& op, const StepShape& shape,
                    cudaStream_t stream) {
   const int64_t columns = op.keys.columns + op.values.columns +
                           (op.queries.data == nullptr ? 0 : op.queries.columns);
-  const bool wide = op.cache.head_size % (2 * kWide) == 0 &&
+  const bool wide = op.cache.head_size % kWide == 0 &&
+                    op.rotary_table.columns % (2 * kWide) == 0 &&
                     AreWide(op.cache.data, op.keys, op.values, op.rotary_table,
                             op.queries, op.rotated_queries);
   return ForTypeAndWidth(op.cache.dtype, wide, [&]<typename T, int kWidth>() {

@@ -11,17 +11,20 @@ namespace {
 
 constexpr int64_t kMaxThreads = 512;
 
-// One block for each row. A thread visits the same columns in every pass, so it
-// can read back its part of the sum without a barrier.
+// One block for each group of a row. A thread visits the same columns in every
+// pass, so it can read back its part of the sum without a barrier.
 template <typename T, int kWidth>
 __global__ __launch_bounds__(kMaxThreads) void Normalize(NormOp op) {
-  const int64_t row = blockIdx.x;
-  const int64_t columns = op.input.columns;
-  const T* input = RowOf<T>(op.input, row);
+  const int64_t columns = op.input.columns / op.groups;
+  const auto group_of = [&](const Matrix& matrix) {
+    return RowOf<T>(matrix, blockIdx.x / op.groups) +
+           blockIdx.x % op.groups * columns;
+  };
+  const T* input = group_of(op.input);
 
   if (op.addend.data != nullptr) {
-    const T* addend = RowOf<T>(op.addend, row);
-    T* sum = RowOf<T>(op.sum, row);
+    const T* addend = group_of(op.addend);
+    T* sum = group_of(op.sum);
     ForEachColumn<kWidth>(columns, [&](int64_t column) {
       Floats<kWidth> x = Load<kWidth>(input + column);
       const Floats<kWidth> y = Load<kWidth>(addend + column);
@@ -50,7 +53,7 @@ __global__ __launch_bounds__(kMaxThreads) void Normalize(NormOp op) {
 
   const T* scales = static_cast<const T*>(op.scale);
   const T* biases = static_cast<const T*>(op.bias);
-  T* output = RowOf<T>(op.output, row);
+  T* output = group_of(op.output);
   ForEachColumn<kWidth>(columns, [&](int64_t column) {
     Floats<kWidth> x = Load<kWidth>(input + column);
     const Floats<kWidth> scale = Load<kWidth>(scales + column);
@@ -58,7 +61,7 @@ __global__ __launch_bounds__(kMaxThreads) void Normalize(NormOp op) {
     if (biases != nullptr) bias = Load<kWidth>(biases + column);
 #pragma unroll
     for (int i = 0; i < kWidth; ++i) {
-      x[i] = (x[i] - mean) * factor * scale[i] + bias[i];
+      x[i] = (x[i] - mean) * factor * (scale[i] + op.scale_offset) + bias[i];
     }
     Store<kWidth>(x, output + column);
   });
@@ -68,12 +71,14 @@ __global__ __launch_bounds__(kMaxThreads) void Normalize(NormOp op) {
 
 cudaError_t Launch(const NormOp& op, const StepShape& shape,
                    cudaStream_t stream) {
+  const int64_t columns = op.input.columns / op.groups;
   const bool wide =
+      columns % kWide == 0 &&
       AreWide(op.input, op.addend, op.sum, op.scale, op.bias, op.output);
   return ForTypeAndWidth(op.input.dtype, wide, [&]<typename T, int kWidth>() {
-    const int64_t threads = RoundUp(op.input.columns / kWidth, kWarpSize);
+    const int64_t threads = RoundUp(columns / kWidth, kWarpSize);
     const Grid grid = {
-        .blocks = op.rows.In(shape),
+        .blocks = op.rows.In(shape) * op.groups,
         .threads = static_cast<int>(std::min(threads, kMaxThreads))};
     return LaunchKernel(Normalize<T, kWidth>, grid, stream, op);
   });

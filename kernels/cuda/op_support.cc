@@ -56,6 +56,13 @@ struct TypeChecker {
   absl::Status operator()(const AttentionOp& op) {
     return Require("attention", op.cache.dtype, {op.queries, op.output});
   }
+  absl::Status operator()(const PoolOp& op) {
+    TENON_RETURN_IF_ERROR(Require("pooling", op.input.dtype));
+    return Require("pooling", op.output.dtype);
+  }
+  absl::Status operator()(const PositionsAfterPaddingOp&) {
+    return absl::OkStatus();
+  }
   absl::Status operator()(const SampleOp& op) {
     return Require("sampling", DType::kF32, {op.logits});
   }

@@ -28,8 +28,10 @@ __global__ __launch_bounds__(kThreads) void Attend(AttentionOp op, int heads) {
   const int head = blockIdx.x % heads;
   const int kv_head = head / (heads / op.cache.num_kv_heads);
   const int first_column = FlatIndex2(head, 0, head_size);
-  const int context = op.step.positions[row] + 1;
-  const int32_t* pages = op.step.PageTable(op.step.ChunkOfRow(row).slot);
+  const int own_position = op.step.positions[row];
+  const SequenceChunk& chunk = op.step.ChunkOfRow(row);
+  const int context = op.rules.EndKey(own_position, chunk);
+  const int32_t* pages = op.step.PageTable(chunk.slot);
 
   for (int i = threadIdx.x; i < head_size; i += kThreads) {
     query[i] = static_cast<float>(RowOf<T>(op.queries, row)[first_column + i]);
@@ -39,7 +41,8 @@ __global__ __launch_bounds__(kThreads) void Attend(AttentionOp op, int heads) {
 
   float max_score = -INFINITY;
   float total = 0;
-  for (int first = 0; first < context; first += kThreads) {
+  for (int first = op.rules.FirstKey(own_position); first < context;
+       first += kThreads) {
     const int position = first + threadIdx.x;
     float score = -INFINITY;
     if (position < context) {
@@ -50,6 +53,14 @@ __global__ __launch_bounds__(kThreads) void Attend(AttentionOp op, int heads) {
         dot += query[i] * static_cast<float>(key[i]);
       }
       score = dot * op.scale;
+      if (const float cap = op.rules.soft_cap; cap != 0) {
+        score = cap * tanhf(score / cap);
+      }
+      if (const DistanceBias bias = op.distance_bias; bias.table != nullptr) {
+        const int distance = bias.Row(position - own_position);
+        score += static_cast<float>(static_cast<const T*>(
+            bias.table)[FlatIndex2(distance, head, heads)]);
+      }
       values[threadIdx.x] =
           KvVector<T>(op.cache, pages, kv_head, KvPart::kValues, position);
     }

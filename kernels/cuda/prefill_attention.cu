@@ -68,13 +68,20 @@ __global__ __launch_bounds__(kThreads) void Prefill(AttentionOp op,
   const auto position_of = [&](int query) {
     return first_position + clamped(query) / group;
   };
+  const auto first_key_of = [&](int query) {
+    return op.rules.FirstKey(position_of(query));
+  };
+  const auto end_key_of = [&](int query) {
+    return op.rules.EndKey(position_of(query), *tile.chunk);
+  };
   const auto vector_of = [&](const Matrix& matrix, int query) {
     return RowOf<T>(matrix, first_row + query / group) +
            FlatIndex3(kv_head, query % group, 0, group, kHeadSize);
   };
 
   const int warp = threadIdx.x / kWarpSize;
-  const int context = position_of(tile.first_query + kTileQueries - 1) + 1;
+  const int context = end_key_of(tile.first_query + kTileQueries - 1);
+  const int first_stage = first_key_of(tile.first_query) / kStageTokens;
   const auto pages_of = [](int stage) {
     return DynamicShared<typename Attention::Page>() + stage % 2 * kWarps;
   };
@@ -83,26 +90,26 @@ __global__ __launch_bounds__(kThreads) void Prefill(AttentionOp op,
                                 FlatIndex2(stage, warp, kWarps), context);
     CommitCopies();
   };
-  fetch(0);
+  fetch(first_stage);
 
   const int warp_query = tile.first_query + warp * kWarpQueries;
-  Attention attention;
+  Attention attention(op);
 #pragma unroll
   for (int i = 0; i < 2; ++i) {
     const int query = clamped(warp_query + Attention::QueryIndex(i));
-    attention.SetQuery(i, vector_of(op.queries, query), position_of(query));
+    attention.SetQuery(i, vector_of(op.queries, query), first_key_of(query),
+                       end_key_of(query));
   }
 
-  const int warp_context = position_of(warp_query + kWarpQueries - 1) + 1;
+  const int warp_context = end_key_of(warp_query + kWarpQueries - 1);
   const int num_stages = CeilDiv(context, kStageTokens);
-  for (int stage = 0; stage < num_stages; ++stage) {
+  for (int stage = first_stage; stage < num_stages; ++stage) {
     WaitForCopies<0>();
     // This stage has arrived, and no warp still reads the one before.
     __syncthreads();
     if (stage + 1 < num_stages) fetch(stage + 1);
     if (stage * kStageTokens < warp_context) {
-      attention.template Attend<kWarps>(pages_of(stage), stage * kStageTokens,
-                                        op.scale);
+      attention.template Attend<kWarps>(pages_of(stage), stage * kStageTokens);
     }
   }
   attention.Finish();

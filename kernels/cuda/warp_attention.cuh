@@ -70,10 +70,15 @@ class WarpAttention {
   // The place of one of this lane's queries among those of the warp.
   static __device__ int QueryIndex(int query) { return Lane() / 4 + 8 * query; }
 
-  // `vector` is 4-byte aligned. The query sees the keys up to and including
-  // `position`.
-  __device__ void SetQuery(int query, const T* vector, int position) {
-    positions_[query] = position;
+  __device__ explicit WarpAttention(const AttentionOp& op)
+      : scale_(op.scale), soft_cap_(op.rules.soft_cap) {}
+
+  // `vector` is 4-byte aligned. The query sees the keys in [first_key,
+  // end_key).
+  __device__ void SetQuery(int query, const T* vector, int first_key,
+                           int end_key) {
+    first_keys_[query] = first_key;
+    end_keys_[query] = end_key;
     const auto* pairs = reinterpret_cast<const uint32_t*>(vector) + Lane() % 4;
 #pragma unroll
     for (int i = 0; i < kHeadSize / 16; ++i) {
@@ -82,14 +87,14 @@ class WarpAttention {
     }
   }
 
-  // Takes in `kPages` pages that start at `first_position`. In the first call,
-  // every query must see at least one key.
+  // Takes in `kPages` pages that start at `first_position`.
   template <int kPages>
-  __device__ void Attend(const Page* pages, int first_position, float scale) {
+  __device__ void Attend(const Page* pages, int first_position) {
     float scores[2 * kPages][4] = {};
     Score<kPages>(pages, scores);
-    Weigh<0>(first_position, scale, scores);
-    Weigh<1>(first_position, scale, scores);
+    ScaleScores(scores);
+    Weigh<0>(first_position, scores);
+    Weigh<1>(first_position, scores);
     AddValues<kPages>(pages, scores);
   }
 
@@ -141,29 +146,48 @@ class WarpAttention {
     }
   }
 
+  // Brings the scores to units of log2.
+  template <int kTiles>
+  __device__ void ScaleScores(float (&scores)[kTiles][4]) const {
+    if (soft_cap_ != 0) {
+#pragma unroll
+      for (int i = 0; i < 4 * kTiles; ++i) {
+        float& score = scores[i / 4][i % 4];
+        score = tanhf(score * (scale_ / soft_cap_));
+      }
+    }
+    const float factor =
+        (soft_cap_ != 0 ? soft_cap_ : scale_) * std::numbers::log2e_v<float>;
+#pragma unroll
+    for (int i = 0; i < 4 * kTiles; ++i) scores[i / 4][i % 4] *= factor;
+  }
+
   // Turns a query's scores into weights relative to its new maximum.
   template <int kQuery, int kTiles>
-  __device__ void Weigh(int first_position, float scale,
-                        float (&scores)[kTiles][4]) {
-    const float log2_scale = scale * std::numbers::log2e_v<float>;
-    const int last_seen = positions_[kQuery] - first_position - Lane() % 4 * 2;
+  __device__ void Weigh(int first_position, float (&scores)[kTiles][4]) {
+    const int lane_position = first_position + Lane() % 4 * 2;
+    const int first = first_keys_[kQuery] - lane_position;
+    const int end = end_keys_[kQuery] - lane_position;
     float max_score = max_scores_[kQuery];
 #pragma unroll
     for (int i = 0; i < 2 * kTiles; ++i) {
       float& score = scores[i / 2][2 * kQuery + i % 2];
-      score = i / 2 * 8 + i % 2 <= last_seen ? score * log2_scale : -INFINITY;
+      const int key = i / 2 * 8 + i % 2;
+      if (key < first || key >= end) score = -INFINITY;
       max_score = fmaxf(max_score, score);
     }
     max_score = WarpReduce<4>(max_score, Max());
 
-    const float decay = FastExp2(max_scores_[kQuery] - max_score);
+    // A query whose window starts later has no maximum yet.
+    const float origin = max_score == -INFINITY ? 0 : max_score;
+    const float decay = FastExp2(max_scores_[kQuery] - origin);
     max_scores_[kQuery] = max_score;
     totals_[kQuery] *= decay;
     ScaleOutput(kQuery, decay);
 #pragma unroll
     for (int i = 0; i < 2 * kTiles; ++i) {
       float& score = scores[i / 2][2 * kQuery + i % 2];
-      score = FastExp2(score - max_score);
+      score = FastExp2(score - origin);
       totals_[kQuery] += score;
     }
   }
@@ -201,8 +225,11 @@ class WarpAttention {
     }
   }
 
+  const float scale_;
+  const float soft_cap_;
   uint32_t queries_[kHeadSize / 16][4];
-  int positions_[2];
+  int first_keys_[2];
+  int end_keys_[2];
   float outputs_[kHeadSize / 8][4] = {};
   // In units of log2.
   float max_scores_[2] = {-INFINITY, -INFINITY};
@@ -217,6 +244,7 @@ inline constexpr size_t kMaxSharedBytes = 99 << 10;
 template <typename Launch>
 cudaError_t ForTypeAndHeadSize(const KvCache& cache, Launch launch) {
   const auto for_head_size = [&]<typename T>() {
+    if (cache.head_size == 32) return launch.template operator()<T, 32>();
     return cache.head_size == 64 ? launch.template operator()<T, 64>()
                                  : launch.template operator()<T, 128>();
   };

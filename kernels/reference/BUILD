@@ -9,6 +9,7 @@ cc_library(
         "elements.h",
         "paged.cc",
         "sampling.cc",
+        "whole_sequences.cc",
     ],
     hdrs = ["reference_ops.h"],
     visibility = ["//kernels:__subpackages__"],

@@ -46,13 +46,34 @@ double Element(const MatMulOp::Operand& operand, int64_t batch, int64_t row,
                    batch * operand.batch_stride + within);
 }
 
+void NormalizeGroup(const NormOp& op, const Matrix& input, int64_t row,
+                    int64_t group) {
+  const int64_t width = input.columns / op.groups;
+  const auto x = [&](int64_t i) { return Get(input, row, group * width + i); };
+  double mean = 0;
+  for (int64_t i = 0; op.kind == NormOp::Kind::kLayer && i < width; ++i) {
+    mean += x(i) / width;
+  }
+  double variance = 0;
+  for (int64_t i = 0; i < width; ++i) {
+    variance += std::pow(x(i) - mean, 2) / width;
+  }
+  for (int64_t i = 0; i < width; ++i) {
+    double y = (x(i) - mean) / std::sqrt(variance + op.epsilon);
+    y *= LoadFloat(op.scale, input.dtype, i) + op.scale_offset;
+    if (op.bias != nullptr) y += LoadFloat(op.bias, input.dtype, i);
+    Set(op.output, row, group * width + i, y);
+  }
+}
+
 }  // namespace
 
 void Run(const EmbedOp& op, const StepShape& shape) {
   const WeightMatrix& table = op.table;
   for (int64_t row = 0; row < op.rows.In(shape); ++row) {
     for (int64_t i = 0; i < table.columns; ++i) {
-      const int64_t index = FlatIndex2(op.ids[row], i, table.columns);
+      const int64_t index =
+          FlatIndex2(table.RowFor(op.ids[row]), i, table.columns);
       Set(op.output, row, i, LoadFloat(table.data, table.dtype, index));
     }
   }
@@ -67,26 +88,13 @@ void Run(const GatherRowsOp& op, const StepShape& shape) {
 }
 
 void Run(const NormOp& op, const StepShape& shape) {
-  const int64_t width = op.input.columns;
   const bool has_addend = op.addend.data != nullptr;
-  const Matrix& x = has_addend ? op.sum : op.input;
   for (int64_t row = 0; row < op.rows.In(shape); ++row) {
-    for (int64_t i = 0; has_addend && i < width; ++i) {
+    for (int64_t i = 0; has_addend && i < op.input.columns; ++i) {
       Set(op.sum, row, i, Get(op.input, row, i) + Get(op.addend, row, i));
     }
-    double mean = 0;
-    for (int64_t i = 0; op.kind == NormOp::Kind::kLayer && i < width; ++i) {
-      mean += Get(x, row, i) / width;
-    }
-    double variance = 0;
-    for (int64_t i = 0; i < width; ++i) {
-      variance += std::pow(Get(x, row, i) - mean, 2) / width;
-    }
-    for (int64_t i = 0; i < width; ++i) {
-      double y = (Get(x, row, i) - mean) / std::sqrt(variance + op.epsilon);
-      y *= LoadFloat(op.scale, x.dtype, i);
-      if (op.bias != nullptr) y += LoadFloat(op.bias, x.dtype, i);
-      Set(op.output, row, i, y);
+    for (int64_t group = 0; group < op.groups; ++group) {
+      NormalizeGroup(op, has_addend ? op.sum : op.input, row, group);
     }
   }
 }
@@ -124,12 +132,13 @@ void Run(const ElementwiseOp& op, const StepShape& shape) {
 void Run(const RotaryTableOp& op, const StepShape& shape) {
   const int64_t half = op.output.columns / 2;
   for (int64_t row = 0; row < op.rows.In(shape); ++row) {
+    const float* frequencies = op.FrequenciesFor(row);
     for (int64_t i = 0; i < half; ++i) {
       // Rounded to fp32, as it was when the model was trained.
       const double angle =
-          static_cast<float>(op.positions[row]) * op.inverse_frequencies[i];
-      Set(op.output, row, i, std::cos(angle));
-      Set(op.output, row, half + i, std::sin(angle));
+          static_cast<float>(op.positions[row]) * frequencies[i];
+      Set(op.output, row, i, op.magnitude * std::cos(angle));
+      Set(op.output, row, half + i, op.magnitude * std::sin(angle));
     }
   }
 }

@@ -44,11 +44,12 @@ class SequenceCache {
 
 double Rotated(const KvWriteOp& op, const Matrix& x, int64_t row,
                int64_t column) {
-  if (op.rotary_table.data == nullptr) return Get(x, row, column);
-  const int64_t half = op.cache.head_size / 2;
-  const double cos = Get(op.rotary_table, row, column % half);
-  const double sin = Get(op.rotary_table, row, half + column % half);
-  if (column % op.cache.head_size < half) {
+  const int64_t element = column % op.cache.head_size;
+  if (element >= op.rotary_table.columns) return Get(x, row, column);
+  const int64_t half = op.rotary_table.columns / 2;
+  const double cos = Get(op.rotary_table, row, element % half);
+  const double sin = Get(op.rotary_table, row, half + element % half);
+  if (element < half) {
     return Get(x, row, column) * cos - Get(x, row, column + half) * sin;
   }
   return Get(x, row, column) * cos + Get(x, row, column - half) * sin;
@@ -61,12 +62,25 @@ void AttendOneHead(const AttentionOp& op, int64_t row, int64_t head) {
   const int64_t query_column = head * size;
   const int64_t kv_column = head / group * size;
 
-  std::vector<double> weights(op.step.positions[row] + 1);
-  for (int32_t t = 0; t < std::ssize(weights); ++t) {
+  const int32_t position = op.step.positions[row];
+  const int32_t first = op.rules.FirstKey(position);
+  const int32_t end = op.rules.EndKey(position, op.step.ChunkOfRow(row));
+  std::vector<double> weights;
+  for (int32_t t = first; t < end; ++t) {
+    double score = 0;
     for (int64_t i = 0; i < size; ++i) {
-      weights[t] += Get(op.queries, row, query_column + i) *
-                    cache.Get(kKeys, t, kv_column + i) * op.scale;
+      score += Get(op.queries, row, query_column + i) *
+               cache.Get(kKeys, t, kv_column + i) * op.scale;
     }
+    if (const double cap = op.rules.soft_cap; cap != 0) {
+      score = cap * std::tanh(score / cap);
+    }
+    if (const DistanceBias& bias = op.distance_bias; bias.table != nullptr) {
+      score += LoadFloat(
+          bias.table, op.cache.dtype,
+          FlatIndex2(bias.Row(t - position), head, op.queries.columns / size));
+    }
+    weights.push_back(score);
   }
   const double max = std::ranges::max(weights);
   double total = 0;
@@ -74,8 +88,8 @@ void AttendOneHead(const AttentionOp& op, int64_t row, int64_t head) {
 
   for (int64_t i = 0; i < size; ++i) {
     double sum = 0;
-    for (int32_t t = 0; t < std::ssize(weights); ++t) {
-      sum += weights[t] * cache.Get(kValues, t, kv_column + i);
+    for (int32_t t = first; t < end; ++t) {
+      sum += weights[t - first] * cache.Get(kValues, t, kv_column + i);
     }
     Set(op.output, row, query_column + i, sum / total);
   }

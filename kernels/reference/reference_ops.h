@@ -17,6 +17,8 @@ void Run(const ElementwiseOp& op, const StepShape& shape);
 void Run(const RotaryTableOp& op, const StepShape& shape);
 void Run(const KvWriteOp& op, const StepShape& shape);
 void Run(const AttentionOp& op, const StepShape& shape);
+void Run(const PoolOp& op, const StepShape& shape);
+void Run(const PositionsAfterPaddingOp& op, const StepShape& shape);
 void Run(const SampleOp& op, const StepShape& shape);
 
 }  // namespace tenon::kernels::reference

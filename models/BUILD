@@ -181,6 +181,7 @@ cc_library(
         ":hub_client",
         ":hub_name",
         ":hub_settings",
+        ":module_list",
         ":weight_files",
         "//common:status",
         "@deps//:abseil",
@@ -243,6 +244,18 @@ cc_library(
         ":stored_weights",
         ":weight_files",
         "//common:ir",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "module_list",
+    srcs = ["module_list.cc"],
+    hdrs = ["module_list.h"],
+    deps = [
+        ":config",
+        ":relative_path",
         "//common:status",
         "@deps//:abseil",
     ],

@@ -116,6 +116,27 @@ def test_downloads_the_shards_of_the_index(hub, user):
     assert contents(user.locate()) == files
 
 
+def sentence_transformer(pooling="1_Pooling"):
+    folders = {"Transformer": "", "Pooling": pooling, "Dense": "2_Dense", "Normalize": "3"}
+    modules = [{"type": f"sentence_transformers.models.{k}", "path": v} for k, v in folders.items()]
+    names = ["config.json", "vocab.txt", "model.safetensors", "1_Pooling/config.json"]
+    names += ["2_Dense/config.json", "2_Dense/model.safetensors"]
+    names += ["sentence_bert_config.json", "config_sentence_transformers.json"]
+    return {"modules.json": json.dumps(modules).encode()} | {name: name.encode() for name in names}
+
+
+def test_downloads_the_modules_of_sentence_transformers(hub, user):
+    files = sentence_transformer()
+    hub.publish(files | {"2_Dense/pytorch_model.bin": b"pickle", "onnx/model.onnx": b"other"})
+    light = contents(user.locate(REPOSITORY, "locate-without-weights"))
+    assert set(light) == {name for name in files if not name.endswith(".safetensors")}
+    folder = user.locate()
+    assert contents(folder) == files
+    (folder / "2_Dense/model.safetensors").unlink()
+    assert "not in the cache" in user.error(HF_HUB_OFFLINE="1")
+    assert contents(user.locate()) == files
+
+
 def test_huggingface_hub_reads_our_cache(user):
     folder = user.locate()
     code = f"""
@@ -283,6 +304,7 @@ def test_refuses_false_metadata(hub, user, header, value, error):
     ("files", "error"),
     [
         (sharded("../../escaped.safetensors"), "not a file inside the folder"),
+        (sentence_transformer(pooling="../escaped"), "'1.path' is not a folder inside"),
         (sharded("lost.safetensors"), "lists lost.safetensors"),
         ({"config.json": b"{}", "pytorch_model.bin": b""}, "save_pretrained"),
         ({"config.json": b"{}"}, "neither model.safetensors nor"),

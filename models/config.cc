@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <iterator>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -19,7 +20,11 @@
 namespace tenon::models {
 namespace {
 
-constexpr int64_t kMaxSize = 1 << 24;
+bool IsPositiveFloat(const Json& field) {
+  return field.is_number() &&
+         field.get<double>() >= std::numeric_limits<float>::min() &&
+         field.get<double>() <= std::numeric_limits<float>::max();
+}
 
 }  // namespace
 
@@ -32,6 +37,23 @@ struct Config::Document {
 absl::StatusOr<Config> Config::Read(const std::string& path) {
   TENON_ASSIGN_OR_RETURN(const MappedFile file, MappedFile::Open(path));
   return Parse(file.contents(), path);
+}
+
+absl::StatusOr<std::vector<Config>> Config::ReadList(const std::string& path) {
+  const auto document = std::make_shared<Document>();
+  TENON_ASSIGN_OR_RETURN(document->json, ReadJsonFile(path));
+  document->origin = path;
+  if (!document->json.is_array()) {
+    return InvalidArgument(path, ": not a JSON list");
+  }
+  std::vector<Config> items;
+  for (const Json& item : document->json) {
+    if (!item.is_object()) {
+      return InvalidArgument(path, ": item ", items.size(), " is no object");
+    }
+    items.push_back({document, &item, absl::StrCat(items.size(), ".")});
+  }
+  return items;
 }
 
 absl::StatusOr<Config> Config::Parse(std::string_view text,
@@ -50,29 +72,43 @@ bool Config::Has(std::string_view key) const {
   return field != nullptr && !(field->is_object() && field->empty());
 }
 
-int64_t Config::Size(std::string_view key, std::optional<int64_t> fallback) {
+bool Config::IsNull(std::string_view key) const {
+  return object_ != nullptr && object_->contains(key) && Find(key) == nullptr;
+}
+
+bool Config::IsList(std::string_view key) const {
   const Json* field = Find(key);
-  if (field == nullptr && fallback) return *fallback;
-  if (field != nullptr && field->is_number_unsigned()) {
-    const auto size = field->get<uint64_t>();
-    if (size >= 1 && size <= kMaxSize) return size;
-  }
-  RefuseValue(key, absl::StrCat("an integer from 1 to ", kMaxSize));
-  return 1;
+  return field != nullptr && field->is_array();
+}
+
+int64_t Config::CountFields() const {
+  return object_ == nullptr ? 0 : object_->size();
+}
+
+int64_t Config::Size(std::string_view key, std::optional<int64_t> fallback) {
+  return Integer(key, 1, fallback);
+}
+
+int64_t Config::Index(std::string_view key, int64_t fallback) {
+  return Integer(key, 0, fallback);
 }
 
 double Config::Number(std::string_view key, std::optional<double> fallback) {
   const Json* field = Find(key);
   if (field == nullptr && fallback) return *fallback;
-  if (field != nullptr && field->is_number()) {
-    const auto number = field->get<double>();
-    if (number >= std::numeric_limits<float>::min() &&
-        number <= std::numeric_limits<float>::max()) {
-      return number;
-    }
-  }
+  if (field != nullptr && IsPositiveFloat(*field)) return field->get<double>();
   RefuseValue(key, "a positive number");
   return 1;
+}
+
+std::vector<float> Config::Numbers(std::string_view key, int64_t count) {
+  const Json* field = Find(key);
+  if (IsList(key) && std::ssize(*field) == count &&
+      std::all_of(field->begin(), field->end(), IsPositiveFloat)) {
+    return field->get<std::vector<float>>();
+  }
+  RefuseValue(key, absl::StrCat("a list of ", count, " positive numbers"));
+  return std::vector<float>(count, 1);
 }
 
 bool Config::Flag(std::string_view key, bool fallback) {
@@ -124,6 +160,18 @@ const Json* Config::Find(std::string_view key) const {
   if (object_ == nullptr) return nullptr;
   const auto field = object_->find(key);
   return field == object_->end() || field->is_null() ? nullptr : &*field;
+}
+
+int64_t Config::Integer(std::string_view key, uint64_t min,
+                        std::optional<int64_t> fallback) {
+  const Json* field = Find(key);
+  if (field == nullptr && fallback) return *fallback;
+  if (field != nullptr && field->is_number_unsigned()) {
+    const auto integer = field->get<uint64_t>();
+    if (integer >= min && integer <= kMaxSize) return integer;
+  }
+  RefuseValue(key, absl::StrCat("an integer from ", min, " to ", kMaxSize));
+  return 1;
 }
 
 void Config::RefuseValue(std::string_view key, std::string_view expected) {

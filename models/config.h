@@ -22,7 +22,12 @@ namespace tenon::models {
 // reader checks status() once, at the end.
 class Config {
  public:
+  static constexpr int64_t kMaxSize = 1 << 24;
+
   static absl::StatusOr<Config> Read(const std::string& path);
+
+  // Reads a file that holds a list of objects. They share their errors.
+  static absl::StatusOr<std::vector<Config>> ReadList(const std::string& path);
 
   // `origin` stands for the file in messages.
   static absl::StatusOr<Config> Parse(std::string_view text,
@@ -31,10 +36,20 @@ class Config {
   // Whether the field is there and is neither null nor an empty object.
   bool Has(std::string_view key) const;
 
-  // An integer from 1 to 2^24.
+  // Whether the field is written as null. To transformers that turns some
+  // features off, where leaving the field out turns them on.
+  bool IsNull(std::string_view key) const;
+  bool IsList(std::string_view key) const;
+  int64_t CountFields() const;
+
+  // An integer from 1 to kMaxSize.
   int64_t Size(std::string_view key, std::optional<int64_t> fallback = {});
+  // An integer from 0 to kMaxSize.
+  int64_t Index(std::string_view key, int64_t fallback);
   // A positive number in the range of fp32.
   double Number(std::string_view key, std::optional<double> fallback = {});
+  // A list of `count` such numbers.
+  std::vector<float> Numbers(std::string_view key, int64_t count);
   bool Flag(std::string_view key, bool fallback);
   std::string Text(std::string_view key,
                    const std::optional<std::string>& fallback = {});
@@ -60,6 +75,8 @@ class Config {
 
   // Null if the field is absent or null.
   const Json* Find(std::string_view key) const;
+  int64_t Integer(std::string_view key, uint64_t min,
+                  std::optional<int64_t> fallback);
   void RefuseValue(std::string_view key, std::string_view expected);
 
   std::shared_ptr<Document> document_;

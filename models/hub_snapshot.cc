@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
@@ -15,6 +16,7 @@
 #include "models/hub_client.h"
 #include "models/hub_name.h"
 #include "models/hub_settings.h"
+#include "models/module_list.h"
 #include "models/weight_files.h"
 
 namespace tenon::models {
@@ -27,9 +29,9 @@ constexpr absl::Duration kUpdateCheckTimeout = absl::Milliseconds(700);
 constexpr int kMaxAttempts = 3;
 constexpr absl::Duration kRetryPause = absl::Milliseconds(250);
 
-// The tokenizer is first, so that it gets the time that a cached model has.
-constexpr const char* kOptionalFiles[] = {
-    "tokenizer.json", "generation_config.json", "tokenizer_config.json",
+// In order of need, because a cached model has little time to ask for them.
+constexpr std::string_view kOptionalFiles[] = {
+    "generation_config.json", "tokenizer_config.json",
     "special_tokens_map.json", "chat_template.jinja"};
 
 class Fetcher {
@@ -53,7 +55,7 @@ class Fetcher {
     if (is_cached) ready_commit_ = known;
     const absl::StatusOr<std::string> commit = Update(known.has_value());
     if (commit.ok()) return cache_.Snapshot(*commit);
-    if (!is_cached) return commit.status();
+    if (!ready_commit_) return commit.status();
     std::cerr << absl::StrCat(
         "Using the cached ", name_.Repository(),
         " without updating it: ", commit.status().message(), "\n");
@@ -61,7 +63,32 @@ class Fetcher {
   }
 
  private:
+  // The files that may belong to the modules of a cached modules.json.
+  absl::StatusOr<std::vector<std::string>> ModuleFiles(
+      const std::string& commit) const {
+    TENON_ASSIGN_OR_RETURN(const std::vector<ListedModule> modules,
+                           ListModules(cache_.Snapshot(commit)));
+    std::vector<std::string> files;
+    for (const auto& [type, folder] : modules) {
+      if (folder.empty() || (type != "Pooling" && type != "Dense")) continue;
+      files.push_back(absl::StrCat(folder, "/", kConfigFile));
+      if (type == "Dense" && with_weights_) {
+        files.push_back(absl::StrCat(folder, "/", kWeightsFile));
+      }
+    }
+    return files;
+  }
+
   bool CanLoad(const std::string& commit) const {
+    const auto is_settled = [&](const std::string& file) {
+      return cache_.Has(commit, file) || cache_.IsKnownAbsent(commit, file);
+    };
+    const auto files = ModuleFiles(commit);
+    return files.ok() && std::ranges::all_of(*files, is_settled) &&
+           HasTransformer(commit);
+  }
+
+  bool HasTransformer(const std::string& commit) const {
     const auto has = [&](std::string_view file) {
       return cache_.Has(commit, std::string(file));
     };
@@ -115,7 +142,13 @@ class Fetcher {
     }
     TENON_ASSIGN_OR_RETURN(const bool has_config, Fetch(commit, kConfigFile));
     if (!has_config) return NoConfig();
-    for (const char* file : kOptionalFiles) {
+    TENON_ASSIGN_OR_RETURN(const bool has_tokenizer,
+                           Fetch(commit, "tokenizer.json"));
+    if (!has_tokenizer) {
+      TENON_RETURN_IF_ERROR(Fetch(commit, "vocab.txt").status());
+    }
+    TENON_RETURN_IF_ERROR(FetchModules(commit));
+    for (const std::string_view file : kOptionalFiles) {
       TENON_RETURN_IF_ERROR(Fetch(commit, file).status());
     }
     if (with_weights_) TENON_RETURN_IF_ERROR(FetchWeights(commit));
@@ -132,8 +165,23 @@ class Fetcher {
         "the hub has no such model or revision, or it has no ", kConfigFile));
   }
 
+  absl::Status FetchModules(const std::string& commit) {
+    TENON_ASSIGN_OR_RETURN(const bool has_modules,
+                           Fetch(commit, kModuleListFile));
+    if (!has_modules) return absl::OkStatus();
+    // The list may have just shown that the cached copy is incomplete.
+    if (ready_commit_ == commit && !CanLoad(commit)) ready_commit_.reset();
+    TENON_ASSIGN_OR_RETURN(std::vector<std::string> files, ModuleFiles(commit));
+    files.emplace_back(kSentenceConfigFile);
+    files.emplace_back("config_sentence_transformers.json");
+    for (const std::string& file : files) {
+      TENON_RETURN_IF_ERROR(Fetch(commit, file).status());
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status FetchWeights(const std::string& commit) {
-    if (CanLoad(commit)) return absl::OkStatus();
+    if (HasTransformer(commit)) return absl::OkStatus();
     TENON_ASSIGN_OR_RETURN(const bool is_whole, Fetch(commit, kWeightsFile));
     if (is_whole) return absl::OkStatus();
     TENON_ASSIGN_OR_RETURN(const bool is_sharded,

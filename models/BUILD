@@ -245,6 +245,7 @@ cc_library(
         ":weight_files",
         "//common:ir",
         "//common:status",
+        "//models/pt2:import_archive",
         "@deps//:abseil",
     ],
 )

@@ -5,6 +5,7 @@
 #include <string>
 #include <system_error>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "common/status.h"
 #include "models/hub_name.h"
@@ -37,7 +38,7 @@ absl::StatusOr<std::string> FolderOf(const fs::path& file) {
   }
   if (extension != ".safetensors") {
     return InvalidArgument(file.string(), " is neither ", kConfigFile,
-                           " nor a .safetensors file");
+                           " nor a .safetensors or .pt2 file");
   }
   TENON_ASSIGN_OR_RETURN(const auto weight_files, ListWeightFiles(folder));
   if (!weight_files.contains(name)) {
@@ -56,10 +57,12 @@ absl::StatusOr<std::string> LocateCheckpoint(const std::string& model,
   std::error_code error;
   const fs::file_status local = fs::status(model, error);
   if (fs::is_directory(local)) return Canonical(model);
-  if (fs::exists(local)) return FolderOf(model);
+  const bool is_archive = absl::EndsWithIgnoreCase(model, ".pt2");
+  if (fs::exists(local)) return is_archive ? Canonical(model) : FolderOf(model);
 
   const std::optional<HubName> name = HubName::Parse(model);
-  if (!name || model.ends_with(".safetensors") || model.ends_with(".json")) {
+  if (!name || is_archive || model.ends_with(".safetensors") ||
+      model.ends_with(".json")) {
     return absl::NotFoundError(absl::StrCat(
         "'", model, "' is neither a folder or file (", error.message(),
         ") nor a hub name such as openai-community/gpt2"));

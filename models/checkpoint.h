@@ -16,6 +16,8 @@ enum class CheckpointFiles { kAll, kWithoutWeights };
 // files that the standard cache lacks are downloaded into it, with progress on
 // standard error. docs/models.md lists the environment variables.
 //
+// Of a .pt2 file, it returns the absolute path of the file itself.
+//
 // Errors:
 //   InvalidArgument: `model` is malformed, or its weights are pickled.
 //   NotFound: there is no such path, model or revision.

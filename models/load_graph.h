@@ -12,6 +12,8 @@ namespace tenon::models {
 // headers of its safetensors files. The graph names each weight by file and
 // offset. An error names the file, and the tensor or the
 // configuration field at fault.
+//
+// Given a file instead of a folder, it imports that as a .pt2 archive.
 absl::StatusOr<ir::Graph> LoadGraph(const std::string& folder);
 
 }  // namespace tenon::models

@@ -98,21 +98,34 @@ cc_library(
 )
 
 cc_library(
+    name = "local_services",
+    srcs = ["local_services.cc"],
+    hdrs = ["local_services.h"],
+    deps = [
+        ":command",
+        ":flags",
+        ":start_scheduler",
+        "//common:rpc",
+        "//common:status",
+        "//kernels:backends",
+        "//kernels:service",
+        "//models:checkpoint",
+        "//planner:service",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
     name = "model_commands",
     srcs = ["model_commands.cc"],
     hdrs = ["model_commands.h"],
     deps = [
         ":command",
         ":flags",
+        ":local_services",
         ":run_gateway",
-        ":start_scheduler",
-        "//common:rpc",
         "//common:status",
         "//gateway:generate_text",
-        "//kernels:backends",
-        "//kernels:service",
-        "//models:checkpoint",
-        "//planner:service",
         "//scheduler:client",
     ],
 )

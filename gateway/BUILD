@@ -34,6 +34,8 @@ cc_library(
         "//gateway/monitoring:monitor",
         "//gateway/openai:api",
         "//gateway/openai:errors",
+        "//gateway/routing:intake",
+        "//gateway/routing:router",
         "//gateway/text:utf8",
         "//scheduler:client",
         "@deps//:abseil",
@@ -46,6 +48,7 @@ cc_library(
     srcs = ["gateway_fixture.cc"],
     hdrs = ["gateway_fixture.h"],
     copts = ["-O0"],
+    visibility = ["//gateway:__subpackages__"],
     deps = [
         ":fake_scheduler",
         ":gateway",

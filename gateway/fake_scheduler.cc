@@ -3,6 +3,7 @@
 #include <memory>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/log/check.h"
 #include "google/protobuf/text_format.h"
@@ -53,6 +54,16 @@ void FakeScheduler::Reply(const scheduler::v1::GenerateResponse& response) {
 void FakeScheduler::Reply(std::string_view response) {
   scheduler::v1::GenerateResponse message;
   CHECK(google::protobuf::TextFormat::ParseFromString(response, &message));
+  Reply(message);
+}
+
+void FakeScheduler::ReplyWithVector(const scheduler::v1::Request& request,
+                                    const std::vector<float>& vector) {
+  scheduler::v1::GenerateResponse message;
+  scheduler::v1::Output& output = *message.add_outputs();
+  output.set_request_id(request.id());
+  output.mutable_vector()->Assign(vector.begin(), vector.end());
+  output.mutable_finish()->set_reason(scheduler::v1::Finish::REASON_LENGTH);
   Reply(message);
 }
 

@@ -4,6 +4,7 @@
 #include <deque>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
@@ -21,6 +22,9 @@ class FakeScheduler {
   // These wait for a connection. `response` is in protobuf's text format.
   void Reply(const scheduler::v1::GenerateResponse& response);
   void Reply(std::string_view response);
+  // Answers `request` as an encoder does.
+  void ReplyWithVector(const scheduler::v1::Request& request,
+                       const std::vector<float>& vector);
   void Close(const absl::Status& status);
 
   // Waits for the next message that the gateway sends.

@@ -15,6 +15,8 @@
 #include "gateway/monitoring/monitor.h"
 #include "gateway/openai/api.h"
 #include "gateway/openai/errors.h"
+#include "gateway/routing/intake.h"
+#include "gateway/routing/router.h"
 #include "gateway/text/utf8.h"
 
 namespace tenon::gateway {
@@ -28,9 +30,13 @@ class Gateway::Impl {
         metrics_(options.served_model_name, options.vllm_metric_names),
         monitor_(metrics_, options.max_stall, options.max_silence),
         dispatcher_(std::move(connector), PostToNetworkThread(), monitor_),
-        api_(options.served_model_name, text_config_, options.request_limits,
-             dispatcher_, metrics_, PostToNetworkThread()) {
-    server_->Start({.handle = std::bind_front(&Impl::Handle, this),
+        intake_(options.request_limits, dispatcher_, metrics_,
+                PostToNetworkThread()) {
+    const std::string& name = options.served_model_name;
+    router_.Add({GetRoute("/health", [this] { return ReportHealth(); }),
+                 GetRoute("/metrics", [this] { return ReportMetrics(); })});
+    router_.Add(openai::MakeRoutes(name, text_config_, intake_));
+    server_->Start({.handle = std::bind_front(&Router::Handle, &router_),
                     .refuse =
                         [](int status, std::string_view message) {
                           return openai::ErrorResponse(status, message);
@@ -44,14 +50,6 @@ class Gateway::Impl {
   const Monitor& monitor() const { return monitor_; }
 
  private:
-  using Exchange = std::shared_ptr<http::Exchange>;
-
-  struct Route {
-    std::string_view method;
-    std::string_view path;
-    void (Impl::*serve)(http::Request&, const Exchange&);
-  };
-
   std::function<void(Task)> PostToNetworkThread() {
     return std::bind_front(&http::Server::Post, server_.get());
   }
@@ -63,48 +61,16 @@ class Gateway::Impl {
     }
   }
 
-  void Handle(http::Request request, const Exchange& exchange) {
-    static constexpr Route kRoutes[] = {
-        {"POST", "/v1/completions", &Impl::ServeCompletion},
-        {"GET", "/v1/models", &Impl::ServeModels},
-        {"GET", "/health", &Impl::ServeHealth},
-        {"GET", "/metrics", &Impl::ServeMetrics},
-    };
-    if (request.method == "HEAD") request.method = "GET";
-    for (const Route& route : kRoutes) {
-      if (route.path != request.path) continue;
-      if (route.method == request.method) {
-        return (this->*route.serve)(request, exchange);
-      }
-      http::Response response = openai::ErrorResponse(
-          405, absl::StrCat(route.path, " takes ", route.method, ", not ",
-                            Quote(request.method)));
-      response.headers.emplace_back("Allow", route.method);
-      return exchange->Respond(response);
-    }
-    exchange->Respond(openai::ErrorResponse(
-        404, absl::StrCat("there is no route ", Quote(request.path))));
-  }
-
-  void ServeCompletion(http::Request& request, const Exchange& exchange) {
-    api_.Complete(std::move(request.body), exchange);
-  }
-
-  void ServeModels(http::Request&, const Exchange& exchange) {
-    exchange->Respond(api_.ListModels());
-  }
-
-  void ServeHealth(http::Request&, const Exchange& exchange) {
+  http::Response ReportHealth() const {
     absl::Status health = dispatcher_.limits().status();
     health.Update(monitor_.CheckProgress(TimePoint::clock::now()));
-    exchange->Respond(health.ok() ? http::Response{.body = R"({"status":"ok"})"}
-                                  : openai::ErrorResponse(health));
+    return health.ok() ? http::Response{.body = R"({"status":"ok"})"}
+                       : openai::ErrorResponse(health);
   }
 
-  void ServeMetrics(http::Request&, const Exchange& exchange) {
-    exchange->Respond(
-        {.content_type = "text/plain; version=0.0.4; charset=utf-8",
-         .body = metrics_.Render()});
+  http::Response ReportMetrics() const {
+    return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
+            .body = metrics_.Render()};
   }
 
   const TextConfig text_config_;
@@ -113,7 +79,9 @@ class Gateway::Impl {
   Metrics metrics_;
   Monitor monitor_;
   Dispatcher dispatcher_;
-  openai::Api api_;
+  Router router_;
+  // Last, so that its threads stop before what the routes hold is destroyed.
+  Intake intake_;
 };
 
 absl::StatusOr<std::unique_ptr<Gateway>> Gateway::Start(

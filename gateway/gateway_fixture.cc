@@ -60,9 +60,9 @@ void GatewayTest::StartWithoutScheduler() {
   client_.emplace(gateway_->port());
 }
 
-void GatewayTest::Start() {
+void GatewayTest::Start(std::string_view limits) {
   StartWithoutScheduler();
-  scheduler_.Reply(kLimits);
+  scheduler_.Reply(limits);
   ASSERT_EQ(gateway_->WaitUntilReady(), absl::OkStatus());
 }
 

@@ -40,7 +40,7 @@ class GatewayTest : public ::testing::Test {
 
   // Starts with `options_`, and connects `client_`.
   void StartWithoutScheduler();
-  void Start();
+  void Start(std::string_view limits = kLimits);
 
   // Posts a completion, and returns what the scheduler gets for it.
   scheduler::v1::GenerateRequest Submit(std::string_view body);

@@ -5,10 +5,7 @@ package(default_visibility = ["//visibility:private"])
 cc_library(
     name = "byte_budget",
     hdrs = ["byte_budget.h"],
-    visibility = [
-        "//gateway:__pkg__",
-        "//gateway/openai:__pkg__",
-    ],
+    visibility = ["//gateway:__subpackages__"],
 )
 
 cc_library(
@@ -29,10 +26,7 @@ cc_library(
     name = "dispatcher",
     srcs = ["dispatcher.cc"],
     hdrs = ["dispatcher.h"],
-    visibility = [
-        "//gateway:__pkg__",
-        "//gateway/openai:__pkg__",
-    ],
+    visibility = ["//gateway:__subpackages__"],
     deps = [
         ":byte_budget",
         ":choice_decoder",
@@ -50,10 +44,7 @@ cc_library(
     name = "generation",
     srcs = ["generation.cc"],
     hdrs = ["generation.h"],
-    visibility = [
-        "//gateway:__pkg__",
-        "//gateway/openai:__pkg__",
-    ],
+    visibility = ["//gateway:__subpackages__"],
     deps = [
         ":byte_budget",
         ":request_limits",
@@ -81,10 +72,7 @@ cc_library(
 cc_library(
     name = "request_limits",
     hdrs = ["request_limits.h"],
-    visibility = [
-        "//gateway:__pkg__",
-        "//gateway/openai:__pkg__",
-    ],
+    visibility = ["//gateway:__subpackages__"],
 )
 
 cc_library(
@@ -105,10 +93,7 @@ cc_library(
 cc_library(
     name = "sink",
     hdrs = ["sink.h"],
-    visibility = [
-        "//gateway:__pkg__",
-        "//gateway/openai:__pkg__",
-    ],
+    visibility = ["//gateway:__subpackages__"],
     deps = ["@deps//:abseil"],
 )
 
@@ -116,10 +101,7 @@ cc_library(
     name = "task_queue",
     srcs = ["task_queue.cc"],
     hdrs = ["task_queue.h"],
-    visibility = [
-        "//gateway:__pkg__",
-        "//gateway/openai:__pkg__",
-    ],
+    visibility = ["//gateway:__subpackages__"],
     deps = ["@deps//:abseil"],
 )
 
@@ -127,10 +109,7 @@ cc_library(
     name = "text_config",
     srcs = ["text_config.cc"],
     hdrs = ["text_config.h"],
-    visibility = [
-        "//gateway:__pkg__",
-        "//gateway/openai:__pkg__",
-    ],
+    visibility = ["//gateway:__subpackages__"],
     deps = [
         ":sampling_options",
         "//common:status",

@@ -17,7 +17,8 @@ ChoiceDecoder::ChoiceDecoder(const DecodingRules& rules, int choice)
 
 Delta ChoiceDecoder::Decode(const scheduler::v1::Output& output,
                             std::string& text) {
-  Delta delta{.choice = choice_, .text_offset = characters_};
+  Delta delta{
+      .choice = choice_, .text_offset = characters_, .vector = output.vector()};
   text.clear();
   if (output.has_token()) {
     delta.token = output.token();

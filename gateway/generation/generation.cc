@@ -167,18 +167,21 @@ absl::StatusOr<std::vector<TokenizedPrompt>> TokenizePrompts(
   return prompts;
 }
 
-// Bounds the size, in memory and on the wire, of `n` copies of `common` for
-// each prompt.
-size_t ExpandedBytes(const scheduler::v1::Request& common,
-                     const std::vector<TokenizedPrompt>& prompts, int n) {
+// Bounds the size, in memory and on the wire, of `request` with a prompt of
+// `prompt_tokens`.
+size_t RequestBytes(const scheduler::v1::Request& request,
+                    size_t prompt_tokens) {
   constexpr size_t kBytesPerId = 5;  // The longest varint.
   constexpr size_t kOtherBytes = 256;
-  size_t bytes = 0;
-  for (const TokenizedPrompt& prompt : prompts) {
-    bytes += kBytesPerId * (prompt.ids.size() + common.stop_tokens_size()) +
-             common.cache_salt().size() + kOtherBytes;
-  }
-  return bytes * n;
+  return kBytesPerId * (prompt_tokens + request.stop_tokens_size()) +
+         request.cache_salt().size() + kOtherBytes;
+}
+
+absl::StatusOr<ByteBudget::Lease> Reserve(ByteBudget& queue, size_t bytes) {
+  std::optional<ByteBudget::Lease> lease = queue.Reserve(bytes);
+  if (lease) return *std::move(lease);
+  return absl::ResourceExhaustedError(
+      "too many large requests are waiting for the scheduler");
 }
 
 }  // namespace
@@ -206,13 +209,11 @@ absl::StatusOr<Generation> PrepareGeneration(const GenerationSpec& spec,
 
   TENON_ASSIGN_OR_RETURN(const std::vector<TokenizedPrompt> prompts,
                          TokenizePrompts(spec, config, model, limits));
-  std::optional<ByteBudget::Lease> lease =
-      queue.Reserve(ExpandedBytes(request, prompts, spec.n));
-  if (!lease) {
-    return absl::ResourceExhaustedError(
-        "too many large requests are waiting for the scheduler");
+  size_t bytes = 0;
+  for (const TokenizedPrompt& prompt : prompts) {
+    bytes += spec.n * RequestBytes(request, prompt.ids.size());
   }
-  generation.lease = *std::move(lease);
+  TENON_ASSIGN_OR_RETURN(generation.lease, Reserve(queue, bytes));
 
   for (const auto& [ids, max_tokens] : prompts) {
     request.mutable_prompt()->Assign(ids.begin(), ids.end());
@@ -224,6 +225,16 @@ absl::StatusOr<Generation> PrepareGeneration(const GenerationSpec& spec,
     }
   }
   return generation;
+}
+
+absl::StatusOr<Generation> PrepareEncoding(
+    scheduler::v1::GenerateRequest message, ByteBudget& queue) {
+  size_t bytes = 0;
+  for (const scheduler::v1::Request& request : message.requests()) {
+    bytes += RequestBytes(request, request.prompt_size());
+  }
+  TENON_ASSIGN_OR_RETURN(ByteBudget::Lease lease, Reserve(queue, bytes));
+  return Generation{.message = std::move(message), .lease = std::move(lease)};
 }
 
 }  // namespace tenon::gateway

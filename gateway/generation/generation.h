@@ -77,6 +77,11 @@ absl::StatusOr<Generation> PrepareGeneration(const GenerationSpec& spec,
                                              const RequestLimits& limits,
                                              ByteBudget& queue);
 
+// For requests that are complete but for their ids, and give no text: those of
+// an encoder. Each is one choice. ResourceExhausted as above.
+absl::StatusOr<Generation> PrepareEncoding(
+    scheduler::v1::GenerateRequest message, ByteBudget& queue);
+
 }  // namespace tenon::gateway
 
 #endif  // TENON_GATEWAY_GENERATION_GENERATION_H_

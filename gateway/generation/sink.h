@@ -31,6 +31,8 @@ struct Delta {
   // Valid UTF-8. It lags while a character or stop string may be incomplete.
   std::string_view text;
   FinishReason finish = FinishReason::kNone;
+  // An encoder's result, not normalized. It comes with the finish.
+  std::span<const float> vector;
 };
 
 // Each prompt counts once, however many choices it has.

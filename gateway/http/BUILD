@@ -29,7 +29,7 @@ cc_test(
 cc_library(
     name = "exchange",
     hdrs = ["exchange.h"],
-    visibility = ["//gateway/openai:__pkg__"],
+    visibility = ["//gateway:__subpackages__"],
     deps = [":message"],
 )
 
@@ -44,7 +44,7 @@ cc_library(
     name = "message",
     srcs = ["message.cc"],
     hdrs = ["message.h"],
-    visibility = ["//gateway/openai:__pkg__"],
+    visibility = ["//gateway:__subpackages__"],
     deps = ["@deps//:abseil"],
 )
 
@@ -95,6 +95,6 @@ cc_library(
     srcs = ["test_client.cc"],
     hdrs = ["test_client.h"],
     copts = ["-O0"],
-    visibility = ["//gateway:__pkg__"],
+    visibility = ["//gateway:__subpackages__"],
     deps = ["@deps//:abseil"],
 )

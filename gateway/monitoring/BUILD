@@ -6,10 +6,7 @@ cc_library(
     name = "metrics",
     srcs = ["metrics.cc"],
     hdrs = ["metrics.h"],
-    visibility = [
-        "//gateway:__pkg__",
-        "//gateway/openai:__pkg__",
-    ],
+    visibility = ["//gateway:__subpackages__"],
     deps = [
         "//gateway/generation:observer",
         "//scheduler:scheduler_proto",

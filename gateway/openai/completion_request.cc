@@ -12,8 +12,8 @@
 #include "common/status.h"
 #include "gateway/generation/sampling_options.h"
 #include "gateway/openai/request_body.h"
+#include "gateway/openai/request_fields.h"
 #include "gateway/text/json_field.h"
-#include "gateway/text/utf8.h"
 
 namespace tenon::gateway::openai {
 namespace {
@@ -50,58 +50,10 @@ constexpr std::pair<std::string_view, std::string_view> kUnsupportedFields[] = {
     {"use_beam_search", "false"},
 };
 
-absl::Status RequireNeutral(JsonField field, std::string_view neutral) {
-  if (!field.present() || field.Equals(neutral)) return absl::OkStatus();
-  return field.Invalid("is not supported; leave it out, or set it to ",
-                       neutral);
-}
-
-absl::Status CheckModel(JsonField field, std::string_view model_name) {
-  if (!field.present()) return absl::OkStatus();
-  TENON_ASSIGN_OR_RETURN(const std::string_view name, field.String());
-  if (name == model_name) return absl::OkStatus();
-  return BlameField(
-      "model", absl::NotFoundError(absl::StrCat("the model ", Quote(name),
-                                                " is not served here; use '",
-                                                model_name, "'")));
-}
-
-absl::Status CheckCount(JsonField list, size_t max) {
-  TENON_ASSIGN_OR_RETURN(const size_t count, list.ArraySize());
-  if (count <= max) return absl::OkStatus();
-  return list.Invalid("has ", count, " entries; the limit is ", max);
-}
-
 absl::StatusOr<std::string_view> ReadString(JsonField field, size_t max_bytes) {
   TENON_ASSIGN_OR_RETURN(const std::string_view text, field.String());
   if (text.size() <= max_bytes) return text;
   return field.Invalid("is longer than ", max_bytes, " bytes");
-}
-
-absl::StatusOr<TokenIds> ReadTokenIds(JsonField list) {
-  TokenIds ids;
-  TENON_RETURN_IF_ERROR(list.ForEachElement([&](JsonField id) -> absl::Status {
-    TENON_ASSIGN_OR_RETURN(ids.emplace_back(), id.Integer(0, kMaxInt));
-    return absl::OkStatus();
-  }));
-  return ids;
-}
-
-absl::Status ReadPrompts(JsonField field, const RequestLimits& limits,
-                         std::vector<Prompt>& prompts) {
-  const auto add = [&](JsonField prompt) -> absl::Status {
-    if (prompt.is_array()) {
-      TENON_ASSIGN_OR_RETURN(prompts.emplace_back(), ReadTokenIds(prompt));
-    } else if (prompt.is_string()) {
-      prompts.emplace_back(std::string(*prompt.String()));
-    } else {
-      return prompt.Invalid("must be a string or an array of token ids");
-    }
-    return absl::OkStatus();
-  };
-  if (!field.at(0).is_string() && !field.at(0).is_array()) return add(field);
-  TENON_RETURN_IF_ERROR(CheckCount(field, limits.max_sequences));
-  return field.ForEachElement(add);
 }
 
 absl::Status ReadStopping(JsonField body, const RequestLimits& limits,
@@ -193,7 +145,7 @@ absl::StatusOr<CompletionRequest> ParseCompletionRequest(
   }
   CompletionRequest request;
   GenerationSpec& spec = request.spec;
-  TENON_RETURN_IF_ERROR(ReadPrompts(root["prompt"], limits, spec.prompts));
+  TENON_ASSIGN_OR_RETURN(spec.prompts, ReadPrompts(root["prompt"], limits));
   TENON_ASSIGN_OR_RETURN(spec.add_special_tokens,
                          root["add_special_tokens"].BoolOr(true));
   TENON_RETURN_IF_ERROR(ReadStopping(root, limits, spec));

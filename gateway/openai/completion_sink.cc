@@ -28,7 +28,6 @@ struct Completion {
   // For each prompt, a JSON array, or empty if ids were not asked for.
   std::vector<std::string> prompt_ids;
   std::shared_ptr<http::Exchange> exchange;
-  Metrics* metrics;
 
   size_t num_choices() const { return prompt_ids.size() * n; }
 };
@@ -72,7 +71,6 @@ class WholeSink : public GenerationSink {
   }
 
   void OnEnd(const absl::StatusOr<Usage>& result) override {
-    completion_.metrics->RecordRequest(result.status().code());
     if (!result.ok()) {
       return completion_.exchange->Respond(ErrorResponse(result.status()));
     }
@@ -120,7 +118,6 @@ class StreamSink : public GenerationSink {
   }
 
   void OnEnd(const absl::StatusOr<Usage>& result) override {
-    completion_.metrics->RecordRequest(result.status().code());
     http::Exchange& exchange = *completion_.exchange;
     if (!begun_) return exchange.Respond(ErrorResponse(result.status()));
     std::string events;
@@ -149,15 +146,14 @@ class StreamSink : public GenerationSink {
 std::unique_ptr<GenerationSink> MakeCompletionSink(
     const CompletionRequest& request, const Generation& generation,
     std::string_view model_name, size_t max_response_bytes,
-    std::shared_ptr<http::Exchange> exchange, Metrics& metrics) {
+    std::shared_ptr<http::Exchange> exchange) {
   Completion completion{
       .opening = MakeOpening(model_name),
       .format = {.logprobs = request.spec.top_logprobs.has_value(),
                  .token_ids = request.return_token_ids,
                  .tokenizer = generation.decoding.tokenizer},
       .n = generation.n,
-      .exchange = std::move(exchange),
-      .metrics = &metrics};
+      .exchange = std::move(exchange)};
   for (int i = 0; i < generation.message.requests_size(); i += generation.n) {
     std::string& ids = completion.prompt_ids.emplace_back();
     if (!request.return_token_ids) continue;

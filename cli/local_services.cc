@@ -1,0 +1,40 @@
+#include "cli/local_services.h"
+
+#include <memory>
+#include <utility>
+
+#include "cli/flags.h"
+#include "common/status.h"
+#include "kernels/service.h"
+#include "models/checkpoint.h"
+#include "planner/service.h"
+
+namespace tenon::cli {
+
+void ModelFlags::Declare(CLI::App& app) {
+  AddModelArgument(app, model);
+  AddBackendFlags(app, backend);
+  AddPlanFlags(app, scheduler.plan);
+}
+
+absl::StatusOr<LocalServices> StartLocalServices(const ModelFlags& flags) {
+  LocalServices services;
+  // First, so that a device that cannot be used costs no download.
+  TENON_ASSIGN_OR_RETURN(std::unique_ptr<kernels::Backend> backend,
+                         kernels::CreateBackend(flags.backend));
+  TENON_ASSIGN_OR_RETURN(
+      services.folder,
+      models::LocateCheckpoint(flags.model, models::CheckpointFiles::kAll));
+  TENON_ASSIGN_OR_RETURN(
+      services.kernels,
+      RpcServer::Start(kernels::MakeService(std::move(backend))));
+  TENON_ASSIGN_OR_RETURN(services.planner,
+                         RpcServer::Start(planner::MakeService()));
+  TENON_ASSIGN_OR_RETURN(services.scheduler,
+                         StartScheduler(services.folder, flags.scheduler,
+                                        services.planner->InProcessChannel(),
+                                        services.kernels->InProcessChannel()));
+  return services;
+}
+
+}  // namespace tenon::cli

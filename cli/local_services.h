@@ -1,0 +1,40 @@
+// All the services in this process.
+
+#ifndef TENON_CLI_LOCAL_SERVICES_H_
+#define TENON_CLI_LOCAL_SERVICES_H_
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "cli/command.h"
+#include "cli/start_scheduler.h"
+#include "common/rpc.h"
+#include "kernels/backends.h"
+
+namespace tenon::cli {
+
+// Which model to run, on what, and in how much memory.
+struct ModelFlags {
+  // This object must outlive the parsing.
+  void Declare(CLI::App& app);
+
+  std::string model;
+  kernels::BackendOptions backend;
+  SchedulerSetup scheduler;
+};
+
+// The three services, joined by in-process channels. They stop in reverse.
+struct LocalServices {
+  std::string folder;
+  std::unique_ptr<RpcServer> kernels;
+  std::unique_ptr<RpcServer> planner;
+  std::unique_ptr<RpcServer> scheduler;
+};
+
+// Downloads the model if need be, and returns once it is loaded.
+absl::StatusOr<LocalServices> StartLocalServices(const ModelFlags& flags);
+
+}  // namespace tenon::cli
+
+#endif  // TENON_CLI_LOCAL_SERVICES_H_

@@ -1,0 +1,35 @@
+// Fields that several routes read alike. Errors blame the field.
+
+#ifndef TENON_GATEWAY_OPENAI_REQUEST_FIELDS_H_
+#define TENON_GATEWAY_OPENAI_REQUEST_FIELDS_H_
+
+#include <cstddef>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "gateway/generation/generation.h"
+#include "gateway/generation/request_limits.h"
+#include "gateway/text/json_field.h"
+
+namespace tenon::gateway::openai {
+
+// NotFound if `field` names another model than `model_name`.
+absl::Status CheckModel(JsonField field, std::string_view model_name);
+
+// For a field that is not supported: it must be absent, or have the JSON value
+// `neutral`, at which it changes nothing.
+absl::Status RequireNeutral(JsonField field, std::string_view neutral);
+
+// `list` must be an array of at most `max` entries.
+absl::Status CheckCount(JsonField list, size_t max);
+
+absl::StatusOr<TokenIds> ReadTokenIds(JsonField list);
+
+// Reads a string, a list of ids, or a list of either.
+absl::StatusOr<std::vector<Prompt>> ReadPrompts(JsonField field,
+                                                const RequestLimits& limits);
+
+}  // namespace tenon::gateway::openai
+
+#endif  // TENON_GATEWAY_OPENAI_REQUEST_FIELDS_H_

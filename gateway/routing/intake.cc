@@ -1,0 +1,111 @@
+#include "gateway/routing/intake.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <thread>
+#include <utility>
+#include <variant>
+
+#include "absl/status/status.h"
+
+namespace tenon::gateway {
+namespace {
+
+constexpr size_t kLargeBodyBytes = size_t{256} << 10;
+
+absl::Status ClientLeft() { return absl::CancelledError("the client left"); }
+
+class CountedSink : public GenerationSink {
+ public:
+  CountedSink(std::unique_ptr<GenerationSink> sink, Metrics& metrics)
+      : sink_(std::move(sink)), metrics_(metrics) {}
+
+  absl::Status OnDelta(const Delta& delta) override {
+    return sink_->OnDelta(delta);
+  }
+
+  void OnEnd(const absl::StatusOr<Usage>& result) override {
+    metrics_.RecordRequest(result.status().code());
+    sink_->OnEnd(result);
+  }
+
+ private:
+  std::unique_ptr<GenerationSink> sink_;
+  Metrics& metrics_;
+};
+
+}  // namespace
+
+Intake::Intake(const RequestLimits& limits, Dispatcher& dispatcher,
+               Metrics& metrics, std::function<void(Task)> post)
+    : limits_(limits),
+      dispatcher_(dispatcher),
+      metrics_(metrics),
+      post_(std::move(post)),
+      scheduler_queue_(limits.max_queued_bytes),
+      small_bodies_(
+          std::clamp(std::thread::hardware_concurrency() / 4, 1u, 4u)),
+      large_bodies_(1) {}
+
+Route Intake::PostRoute(std::string path, Prepare prepare,
+                        WordError word_error) {
+  return {"POST", std::move(path),
+          [this, word_error,
+           shared = std::make_shared<const Prepare>(std::move(prepare))](
+              http::Request request, std::shared_ptr<http::Exchange> exchange) {
+            Accept(shared, word_error, std::move(request.body),
+                   std::move(exchange));
+          }};
+}
+
+void Intake::Accept(std::shared_ptr<const Prepare> prepare,
+                    WordError word_error, std::string body,
+                    std::shared_ptr<http::Exchange> exchange) {
+  const TimePoint arrival = TimePoint::clock::now();
+  const size_t bytes = body.size();
+  absl::Status refusal = model().status();
+  if (waiting_bytes_ + bytes > limits_.max_waiting_bytes) {
+    refusal.Update(absl::ResourceExhaustedError(
+        "too many requests are waiting to be tokenized"));
+  }
+  if (!refusal.ok()) return Conclude(refusal, word_error, *exchange, arrival);
+
+  waiting_bytes_ += bytes;
+  TaskQueue& workers = bytes < kLargeBodyBytes ? small_bodies_ : large_bodies_;
+  workers.Post([this, prepare = std::move(prepare), word_error, arrival, bytes,
+                body = std::move(body), model = *model(),
+                exchange = std::move(exchange)]() mutable {
+    absl::StatusOr<Prepared> prepared =
+        exchange->abandoned()
+            ? ClientLeft()
+            : (*prepare)({body, model, limits_, scheduler_queue_, exchange});
+    post_([this, word_error, arrival, bytes, prepared = std::move(prepared),
+           exchange = std::move(exchange)]() mutable {
+      waiting_bytes_ -= bytes;
+      Conclude(std::move(prepared), word_error, *exchange, arrival);
+    });
+  });
+}
+
+void Intake::Conclude(absl::StatusOr<Prepared> prepared, WordError word_error,
+                      http::Exchange& exchange, TimePoint arrival) {
+  if (exchange.abandoned()) prepared = ClientLeft();
+  auto* work = prepared.ok() ? std::get_if<Submission>(&*prepared) : nullptr;
+  if (work == nullptr) {
+    metrics_.RecordRequest(prepared.status().code());
+    return exchange.Respond(prepared.ok()
+                                ? std::get<http::Response>(*std::move(prepared))
+                                : word_error(prepared.status()));
+  }
+  if (const auto ticket = dispatcher_.Submit(
+          std::move(work->generation),
+          std::make_unique<CountedSink>(std::move(work->sink), metrics_),
+          arrival)) {
+    exchange.OnAbandoned([this, ticket] { dispatcher_.Cancel(*ticket); });
+  }
+}
+
+}  // namespace tenon::gateway

@@ -358,7 +358,8 @@ cc_library(
     srcs = ["validate_graph.cc"],
     hdrs = ["validate_graph.h"],
     deps = [
-        "//common:dtype",
+        ":value_roles",
+        "//common:checked_product",
         "//common:ir",
         "//common:shape",
         "//common:status",
@@ -370,4 +371,17 @@ cc_binary(
     name = "server",
     visibility = ["//visibility:public"],
     deps = ["//cli:planner_main"],
+)
+
+cc_library(
+    name = "value_roles",
+    srcs = ["value_roles.cc"],
+    hdrs = ["value_roles.h"],
+    deps = [
+        "//common:dtype",
+        "//common:ir",
+        "//common:shape",
+        "//common:status",
+        "@deps//:abseil",
+    ],
 )

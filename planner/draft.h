@@ -2,6 +2,8 @@
 #define TENON_PLANNER_DRAFT_H_
 
 #include <cstdint>
+#include <map>
+#include <string>
 #include <vector>
 
 #include "common/ir.h"
@@ -20,6 +22,8 @@ struct ColumnView {
 struct Draft {
   ir::Program program;
   std::vector<ColumnView> views;
+  // As in PlanResponse.
+  std::map<std::string, int32_t> fusions;
 };
 
 }  // namespace tenon::planner

@@ -39,9 +39,16 @@ Grid Opaque(const std::string& settings, const std::vector<Grid>& inputs) {
   return Opaque(inputs[0].size(), inputs[0][0].size(), settings, inputs);
 }
 
+// Elements are told apart by their place in the file, so a slice of a tensor
+// has those of the whole.
 Grid Stored(const ir::StoredTensor& stored) {
-  return Opaque(stored.shape_size() == 2 ? stored.shape(0) : 1,
-                *stored.shape().rbegin(), stored.name(), {});
+  const size_t columns = *stored.shape().rbegin();
+  const int64_t first =
+      stored.offset() / SizeOf(static_cast<DType>(stored.dtype()));
+  return Make(stored.shape_size() == 2 ? stored.shape(0) : 1, columns,
+              [&](size_t r, size_t c) {
+                return absl::HashOf(stored.name(), first + r * columns + c);
+              });
 }
 
 Grid Transpose(const Grid& x) {
@@ -71,8 +78,10 @@ Grid Activate(const Grid& x, const ir::Activation& activation) {
   });
 }
 
-Grid Attend(const Grid& q, const Grid& k, const Grid& v, float scale) {
-  return Opaque(std::to_string(scale), {q, k, v});
+// `inputs` are q, k, v and perhaps the bias at each distance.
+Grid Attend(const std::vector<Grid>& inputs, float scale,
+            const ir::AttentionRules& rules) {
+  return Opaque(std::to_string(scale) + rules.SerializeAsString(), inputs);
 }
 
 class Machine {
@@ -99,6 +108,9 @@ class Machine {
       Execute(instruction);
       Execute(instruction);
     }
+    if (program_.has_adjusted_logits()) {
+      Produce(program_.adjusted_logits(), "", {program_.logits()});
+    }
     return Load(program_.logits());
   }
 
@@ -108,15 +120,16 @@ class Machine {
                      SymbolBounds(program_.limits()));
   }
   size_t Columns(int tensor) const {
-    return program_.tensors(tensor).shape(1).factor();
+    const Shape& shape = program_.tensors(tensor).shape();
+    return shape.size() == 2 ? shape[1].factor() : 1;
   }
 
   // Each of an element's bytes holds its hash.
   uint64_t& Byte(int index, size_t r, size_t c, bool last) {
     const ir::Tensor& tensor = program_.tensors(index);
     const int64_t size = SizeOf(static_cast<DType>(tensor.dtype()));
-    return arena_.at(tensor.arena_offset() +
-                     (r * tensor.row_stride() + c) * size +
+    const int64_t stride = tensor.shape_size() == 2 ? tensor.row_stride() : 1;
+    return arena_.at(tensor.arena_offset() + (r * stride + c) * size +
                      (last ? size - 1 : 0));
   }
 
@@ -139,22 +152,34 @@ class Machine {
     }
   }
 
-  void LookUp(int output, int first, int second) {
-    Store(output, Opaque(Rows(output), Columns(output), "",
-                         {Load(first), Load(second)}));
+  void Produce(int output, const std::string& settings,
+               const std::vector<int>& inputs) {
+    std::vector<Grid> grids;
+    grids.reserve(inputs.size());
+    for (const int input : inputs) grids.push_back(Load(input));
+    Store(output, Opaque(Rows(output), Columns(output), settings, grids));
   }
 
   void Execute(const ir::Instruction& instruction) {
     if (const auto& op = instruction.embed(); instruction.has_embed()) {
-      LookUp(op.output(), op.table(), op.ids());
+      Produce(op.output(), "", {op.table(), op.ids()});
     }
     if (const auto& op = instruction.gather_rows();
         instruction.has_gather_rows()) {
-      LookUp(op.output(), op.input(), op.indices());
+      Produce(op.output(), "", {op.input(), op.indices()});
     }
     if (const auto& op = instruction.rotary_table();
         instruction.has_rotary_table()) {
-      LookUp(op.output(), op.positions(), op.inverse_frequencies());
+      std::vector<int> inputs = {op.positions(), op.inverse_frequencies()};
+      if (op.has_long_frequencies()) inputs.push_back(op.long_frequencies());
+      Produce(op.output(), std::to_string(op.magnitude()), inputs);
+    }
+    if (const auto& op = instruction.pool(); instruction.has_pool()) {
+      Produce(op.output(), std::to_string(op.pool().kind()), {op.input()});
+    }
+    if (const auto& op = instruction.positions_after_padding();
+        instruction.has_positions_after_padding()) {
+      Produce(op.output(), std::to_string(op.padding_token()), {});
     }
     if (const auto& op = instruction.norm(); instruction.has_norm()) {
       std::vector<Grid> inputs = {Load(op.input()), Load(op.scale())};
@@ -188,8 +213,10 @@ class Machine {
       }
     }
     if (const auto& op = instruction.attention(); instruction.has_attention()) {
-      Store(op.output(), Attend(Load(op.queries()), keys_[op.cache()],
-                                values_[op.cache()], op.scale()));
+      std::vector<Grid> inputs = {Load(op.queries()), keys_[op.cache()],
+                                  values_[op.cache()]};
+      if (op.has_distance_bias()) inputs.push_back(Load(op.distance_bias()));
+      Store(op.output(), Attend(inputs, op.scale(), op.rules()));
     }
   }
 
@@ -200,9 +227,18 @@ class Machine {
   std::map<int, Grid> values_;
 };
 
+std::string SettingsOf(const ir::Node& node) {
+  if (node.has_rotary_table())
+    return std::to_string(node.rotary_table().magnitude());
+  if (node.has_pool()) return std::to_string(node.pool().kind());
+  if (node.has_positions_after_padding())
+    return std::to_string(node.positions_after_padding().padding_token());
+  return "";
+}
+
 // The result of `node`, other than a split.
-Grid Compute(const ir::Node& node, std::vector<Grid> in, size_t rows,
-             size_t columns) {
+Grid Compute(const ir::Graph& graph, const ir::Node& node, std::vector<Grid> in,
+             size_t rows, size_t columns) {
   if (node.has_norm()) return Opaque(node.norm().SerializeAsString(), in);
   if (node.has_mat_mul()) {
     return Product(in[0],
@@ -211,11 +247,20 @@ Grid Compute(const ir::Node& node, std::vector<Grid> in, size_t rows,
   if (node.has_add() || node.has_multiply())
     return Combine(in[0], in[1], node.has_add());
   if (node.has_activation()) return Activate(in[0], node.activation());
-  if (!node.has_attention()) return Opaque(rows, columns, "", in);
+  if (!node.has_attention()) return Opaque(rows, columns, SettingsOf(node), in);
   if (in.size() == 4) {
     for (const int i : {0, 1}) in[i] = Opaque("", {in[i], in[3]});
+    in.pop_back();
   }
-  return Attend(in[0], in[1], in[2], node.attention().scale());
+  const ir::Attention& attention = node.attention();
+  if (attention.has_distance_bias()) {
+    const Grid table = Stored(graph.values(attention.distance_bias()).weight());
+    std::vector<uint64_t>& bias = in.emplace_back(1).front();
+    for (const int bucket : attention.distance_buckets()) {
+      bias.insert(bias.end(), table[bucket].begin(), table[bucket].end());
+    }
+  }
+  return Attend(in, attention.scale(), attention.rules());
 }
 
 }  // namespace
@@ -235,13 +280,13 @@ Fingerprint FingerprintOf(const ir::Graph& graph,
     for (const int output : node.outputs()) {
       const Shape& shape = graph.values(output).shape();
       const size_t rows = *Evaluate(shape[0], SymbolBounds(limits));
-      const size_t columns = shape[1].factor();
+      const size_t columns = shape.size() == 2 ? shape[1].factor() : 1;
       const auto split = [&](size_t r, size_t c) {
         return inputs[0][r][first_column + c];
       };
       grids[output] = node.has_split_columns()
                           ? Make(rows, columns, split)
-                          : Compute(node, inputs, rows, columns);
+                          : Compute(graph, node, inputs, rows, columns);
       first_column += columns;
     }
   }

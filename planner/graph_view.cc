@@ -1,5 +1,7 @@
 #include "planner/graph_view.h"
 
+#include <algorithm>
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -58,6 +60,26 @@ absl::StatusOr<GraphView> GraphView::Create(const ir::Graph& graph,
     previous = &value;
   }
   return view;
+}
+
+int64_t GraphView::VocabularySize() const {
+  if (!is_encoder()) return Width(logits());
+  int64_t size = 0;
+  for (const ir::Node& node : graph_->nodes()) {
+    if (!node.has_embed() ||
+        value(node.inputs(1)).step_input() != ir::STEP_INPUT_TOKEN_IDS) {
+      continue;
+    }
+    const int64_t entries = value(node.inputs(0)).shape(0).factor();
+    size = size == 0 ? entries : std::min(size, entries);
+  }
+  return size;
+}
+
+bool GraphView::LeadsToOutput(int index) const {
+  const std::optional<int> reader = SoleReader(index);
+  return index == logits() || (reader && node(*reader).has_activation() &&
+                               node(*reader).outputs(0) == logits());
 }
 
 }  // namespace tenon::planner

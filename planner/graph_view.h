@@ -25,8 +25,21 @@ class GraphView {
   int num_nodes() const { return graph_->nodes_size(); }
   const ir::Node& node(int index) const { return graph_->nodes(index); }
   const ir::Value& value(int index) const { return graph_->values(index); }
+  // The output, also of an encoder.
   int logits() const { return graph_->outputs(0); }
   DType activation_dtype() const { return activation_dtype_; }
+
+  bool is_encoder() const { return graph_->kind() == ir::Graph::KIND_ENCODER; }
+
+  // Token ids are below this. 0 for an encoder that embeds none.
+  int64_t VocabularySize() const;
+
+  // The type that a matmul or a pooling gives its result. It is fp32 for the
+  // graph's output, and for the input of a last activation such as a soft cap.
+  DType ResultDType(int index) const {
+    return LeadsToOutput(index) ? DType::kF32 : activation_dtype_;
+  }
+  bool LeadsToOutput(int index) const;
 
   // The last dimension.
   int64_t Width(int index) const {

@@ -43,17 +43,29 @@ class Lowering {
       if (!absorbed_[i]) EmitNode(i);
     }
 
-    const int logits = tensors_.Of(graph_.logits());
-    if (draft_.program.tensors(logits).dtype() != ir::DTYPE_F32) {
-      return InvalidArgument("with ", NameOf(graph_.activation_dtype()),
-                             " activations, the logits must come straight "
-                             "from a matmul; use --dtype float32");
-    }
-    draft_.program.set_logits(logits);
+    TENON_RETURN_IF_ERROR(SetResult());
     return std::move(draft_);
   }
 
  private:
+  absl::Status SetResult() {
+    ir::Program& program = draft_.program;
+    program.set_logits(tensors_.Of(graph_.logits()));
+    const ir::Tensor& result = program.tensors(program.logits());
+    if (result.dtype() != ir::DTYPE_F32) {
+      return InvalidArgument("with ", NameOf(graph_.activation_dtype()),
+                             " activations, the output must come from a "
+                             "matmul or a pooling; use --dtype float32");
+    }
+    if (!graph_.is_encoder()) {
+      program.set_adjusted_logits(
+          tensors_.Temporary(graph_.logits(), "adjusted_logits", DType::kF32));
+    } else if (result.row_stride() != graph_.Width(graph_.logits())) {
+      return InvalidArgument("an encoder's output cannot be part of a split");
+    }
+    return absl::OkStatus();
+  }
+
   ir::Instruction& Add() { return *draft_.program.add_instructions(); }
 
   bool IsVector(int value) const {
@@ -89,9 +101,11 @@ class Lowering {
         return EmitRotaryTable(node);
       case ir::Node::kAttention:
         return EmitAttention(node);
-      case ir::Node::kMatMul:     // Always in a group.
       case ir::Node::kPool:
+        return EmitPool(node);
       case ir::Node::kPositionsAfterPadding:
+        return EmitPositionsAfterPadding(node);
+      case ir::Node::kMatMul:  // Always in a group.
       case ir::Node::kCall:
       case ir::Node::OP_NOT_SET:  // Never in a valid graph.
         return;
@@ -107,7 +121,12 @@ class Lowering {
       weights.emplace_back(chain.weight, !first.transpose_b());
       if (chain.bias) biases.push_back(*chain.bias);
       results.push_back(chain.result);
+      if (chain.bias) ++draft_.fusions["matmul + bias"];
+      if (graph_.node(chain.nodes.back()).has_activation()) {
+        ++draft_.fusions["matmul + activation"];
+      }
     }
+    if (group.chains.size() > 1) ++draft_.fusions["joined matmuls"];
     ir::MatMulInstruction& mat_mul = *Add().mutable_mat_mul();
     mat_mul.set_a(tensors_.Of(group.input));
     TENON_ASSIGN_OR_RETURN(
@@ -144,6 +163,7 @@ class Lowering {
       norm.set_input(Operand(residual->inputs(0)));
       norm.mutable_residual()->set_addend(Operand(residual->inputs(1)));
       norm.mutable_residual()->set_sum(Result(*residual));
+      ++draft_.fusions["residual + norm"];
     }
     norm.set_scale(Operand(node.inputs(1)));
     if (node.inputs_size() == 3) norm.set_bias(Operand(node.inputs(2)));
@@ -161,7 +181,9 @@ class Lowering {
     ir::ElementwiseInstruction& elementwise = *Add().mutable_elementwise();
     *elementwise.mutable_activation() = node.activation();
     elementwise.set_input(Operand(node.inputs(0)));
-    elementwise.set_output(Result(node));
+    const ir::DType dtype = draft_.program.tensors(elementwise.input()).dtype();
+    elementwise.set_output(
+        tensors_.Define(node.outputs(0), static_cast<DType>(dtype)));
   }
 
   void EmitBinary(int index) {
@@ -181,6 +203,8 @@ class Lowering {
     if (activation != nullptr) {
       *elementwise.mutable_activation() = activation->activation();
       input = activation->inputs(0);
+      ++draft_.fusions[node.has_add() ? "activation + add"
+                                      : "activation + multiply"];
     }
     elementwise.set_input(Operand(input));
     if (node.has_add()) {
@@ -211,16 +235,48 @@ class Lowering {
     table.set_positions(tensors_.Of(node.inputs(0)));
     table.set_inverse_frequencies(
         tensors_.Vector({node.inputs(1)}, DType::kF32));
+    if (node.inputs_size() == 3) {
+      table.set_long_frequencies(
+          tensors_.Vector({node.inputs(2)}, DType::kF32));
+    }
+    if (node.rotary_table().has_magnitude()) {
+      table.set_magnitude(node.rotary_table().magnitude());
+    }
     table.set_output(tensors_.Define(node.outputs(0), DType::kF32));
   }
 
-  void EmitAttention(const ir::Node& node) {
-    const int cache_index = draft_.program.kv_caches_size();
-    ir::KvCache& cache = *draft_.program.add_kv_caches();
-    cache.set_dtype(ToProto(graph_.activation_dtype()));
-    cache.set_num_kv_heads(node.attention().num_kv_heads());
-    cache.set_head_size(node.attention().head_size());
+  void EmitPool(const ir::Node& node) {
+    ir::PoolInstruction& pool = *Add().mutable_pool();
+    *pool.mutable_pool() = node.pool();
+    pool.set_input(tensors_.Of(node.inputs(0)));
+    pool.set_output(
+        tensors_.Define(node.outputs(0), graph_.ResultDType(node.outputs(0))));
+  }
 
+  void EmitPositionsAfterPadding(const ir::Node& node) {
+    auto& positions = *Add().mutable_positions_after_padding();
+    positions.set_padding_token(node.positions_after_padding().padding_token());
+    positions.set_output(tensors_.DefineIndices(node.outputs(0)));
+  }
+
+  int CacheFor(const ir::Attention& attention) {
+    auto& caches = *draft_.program.mutable_kv_caches();
+    for (int i = 0; graph_.is_encoder() && i < caches.size(); ++i) {
+      if (caches[i].num_kv_heads() == attention.num_kv_heads() &&
+          caches[i].head_size() == attention.head_size()) {
+        return i;
+      }
+    }
+    ir::KvCache& cache = *caches.Add();
+    cache.set_dtype(ToProto(graph_.activation_dtype()));
+    cache.set_num_kv_heads(attention.num_kv_heads());
+    cache.set_head_size(attention.head_size());
+    return caches.size() - 1;
+  }
+
+  void EmitAttention(const ir::Node& node) {
+    const ir::Attention& settings = node.attention();
+    const int cache_index = CacheFor(settings);
     int queries = tensors_.Of(node.inputs(0));
     ir::KvWriteInstruction& write = *Add().mutable_kv_write();
     write.set_cache(cache_index);
@@ -231,14 +287,23 @@ class Lowering {
       write.mutable_rotation()->set_queries(queries);
       queries = tensors_.Temporary(
           node.inputs(0),
-          absl::StrCat(graph_.value(node.inputs(0)).name(), ".rotated"));
+          absl::StrCat(graph_.value(node.inputs(0)).name(), ".rotated"),
+          graph_.activation_dtype());
+      ++draft_.fusions["rotation + KV write"];
       write.mutable_rotation()->set_rotated_queries(queries);
     }
 
     ir::AttentionInstruction& attention = *Add().mutable_attention();
     attention.set_cache(cache_index);
     attention.set_queries(queries);
-    attention.set_scale(node.attention().scale());
+    attention.set_scale(settings.scale());
+    if (settings.has_rules()) *attention.mutable_rules() = settings.rules();
+    if (settings.has_distance_bias()) {
+      const auto& buckets = settings.distance_buckets();
+      attention.set_distance_bias(tensors_.RowsOf(
+          settings.distance_bias(), {buckets.begin(), buckets.end()},
+          graph_.activation_dtype()));
+    }
     attention.set_output(Result(node));
   }
 

@@ -13,6 +13,8 @@ namespace tenon::planner {
 // - An activation joins the add or multiply that alone reads it.
 // - A sum of two matrices joins the first norm that reads it.
 // - A split becomes views, and attention a kv_write and an attention.
+//
+// Each attention of a decoder has a KV cache; those of an encoder share one.
 absl::StatusOr<Draft> Lower(const GraphView& graph,
                             const MatMulPlanBuilder& builder);
 

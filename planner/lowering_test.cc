@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <random>
 #include <string>
 #include <vector>
@@ -113,7 +114,7 @@ TEST(LoweringTest, ActivationsFollowTheWeightsUnlessTheDeviceFixesThem) {
   request.mutable_device()->clear_activation_dtype();
   request.mutable_options()->set_weight_dtype(ir::DTYPE_F16);
   const ir::Program program = ProgramOf(request);
-  std::vector<int> in_fp32 = {program.logits()};
+  std::vector<int> in_fp32 = {program.logits(), program.adjusted_logits()};
   for (const ir::Instruction& instruction : program.instructions()) {
     if (!instruction.has_rotary_table()) continue;
     in_fp32.push_back(instruction.rotary_table().inverse_frequencies());
@@ -125,6 +126,71 @@ TEST(LoweringTest, ActivationsFollowTheWeightsUnlessTheDeviceFixesThem) {
               std::ranges::count(in_fp32, i) ? ir::DTYPE_F32 : ir::DTYPE_F16);
   }
   EXPECT_EQ(program.kv_caches(1).dtype(), ir::DTYPE_F16);
+}
+
+TEST(LoweringTest, AnEncoderFusesItsPostNormsAndSharesOneCache) {
+  const ir::Program program = ProgramOf(SmallEncoder());
+  const std::string layer =
+      "mat_mul+bias kv_write attention mat_mul+bias norm+residual "
+      "mat_mul+bias elementwise+act mat_mul+bias norm+residual ";
+  EXPECT_EQ(Listing(program),
+            "elementwise positions_after_padding norm+residual " + layer +
+                layer + "pool mat_mul+bias elementwise+act");
+  EXPECT_EQ(program.kv_caches_size(), 1);
+  EXPECT_FALSE(program.has_adjusted_logits());
+  EXPECT_EQ(program.limits().vocabulary_size(), TestGraph::kVocabulary);
+  EXPECT_EQ(program.limits().vector_size(), 3);
+  EXPECT_EQ(program.limits().max_batch_tokens(), 100);
+  // The layers share the bias at their five distances, too.
+  EXPECT_EQ(std::ranges::count(program.weights(), 5, &ir::Weight::parts_size),
+            1);
+}
+
+TEST(LoweringTest, CountsItsFusions) {
+  TENON_ASSERT_OK_AND_ASSIGN(const auto response, Plan(SmallLlama()));
+  using Counts = std::map<std::string, int>;
+  EXPECT_EQ(Counts(response.fusions().begin(), response.fusions().end()),
+            (Counts{{"activation + multiply", 2},
+                    {"joined matmuls", 4},
+                    {"residual + norm", 3},
+                    {"rotation + KV write", 2}}));
+}
+
+TEST(LoweringTest, AnOutputIsFp32AlsoBeforeItsLastActivation) {
+  TestGraph g(4);
+  for (v1::PlanRequest request :
+       {SmallEncoder(),
+        g.FinishAt(g.Pool(g.embedded(), ir::Pool::KIND_MEAN))}) {
+    request.mutable_device()->clear_activation_dtype();
+    const ir::Program program = ProgramOf(request);
+    ASSERT_FALSE(program.instructions().empty());
+    EXPECT_EQ(program.tensors(program.logits()).dtype(), ir::DTYPE_F32);
+    const ir::Instruction& last = *program.instructions().rbegin();
+    if (last.has_pool()) {
+      EXPECT_EQ(program.tensors(last.pool().input()).dtype(), ir::DTYPE_BF16);
+    } else {
+      EXPECT_EQ(program.tensors(last.elementwise().input()).dtype(),
+                ir::DTYPE_F32);
+    }
+  }
+}
+
+// Gives attention, and any rotary table just before it, other settings.
+int VaryAttention(TestGraph& g, int result, std::mt19937& random) {
+  ir::Node& node = g.NodeOf(result);
+  ir::Attention& attention = *node.mutable_attention();
+  attention.mutable_rules()->set_window(random() % 3);
+  attention.mutable_rules()->set_soft_cap(random() % 3);
+  if (random() % 2 == 0) {
+    attention.set_distance_bias(g.Weight({4, attention.num_heads()}));
+    for (int i = 0; i < 3; ++i) attention.add_distance_buckets(random() % 4);
+  }
+  if (node.inputs_size() == 4 && random() % 2 == 0) {
+    ir::Node& table = g.NodeOf(node.inputs(3));
+    table.add_inputs(g.Weight({1}));
+    table.mutable_rotary_table()->set_magnitude(2);
+  }
+  return result;
 }
 
 v1::PlanRequest RandomRequest(std::mt19937& random) {
@@ -156,7 +222,7 @@ v1::PlanRequest RandomRequest(std::mt19937& random) {
         return choice ? g.Bias(x) : g.Add(g.Weight({width}), x);
       case 5:
       case 6:
-        return g.Activate(x, static_cast<ir::Activation::Kind>(random() % 6));
+        return g.Activate(x, static_cast<ir::Activation::Kind>(random() % 7));
       case 7:
         return g.Add(x, pick_like(x));
       case 8:
@@ -165,7 +231,8 @@ v1::PlanRequest RandomRequest(std::mt19937& random) {
         return g.Norm(x, choice);
       case 10: {
         const int k = pick_like(x);
-        return g.Attention(x, k, pick_like(x), choice);
+        return VaryAttention(g, g.Attention(x, k, pick_like(x), choice),
+                             random);
       }
       default:
         if (width == 2) return x;
@@ -178,7 +245,10 @@ v1::PlanRequest RandomRequest(std::mt19937& random) {
   int sum = g.embedded();
   for (int i = 0; i < 4; ++i) sum = g.Add(sum, g.Linear(pick(), 4));
 
-  v1::PlanRequest request = g.Finish(sum);
+  const auto pooling = static_cast<ir::Pool::Kind>(random() % 3);
+  v1::PlanRequest request =
+      flip() ? g.Finish(sum) : g.FinishAt(g.Pool(sum, pooling));
+  request.mutable_options()->set_max_sequence_length(3);
   if (flip()) request.mutable_device()->clear_activation_dtype();
   request.mutable_device()->set_alignment(flip() ? 4 : 64);
   return request;

@@ -69,9 +69,7 @@ MatMulGraph ToMatMulGraph(const GraphView& graph, const std::vector<int>& nodes,
       {b, graph.MatrixDType(b), {k, n}, {}, /*in_weight_layout=*/true}};
 
   // cuBLASLt needs the bias in the type of D.
-  const DType d_dtype = graph.node(nodes.back()).outputs(0) == graph.logits()
-                            ? DType::kF32
-                            : graph.activation_dtype();
+  const DType d_dtype = graph.ResultDType(graph.node(nodes.back()).outputs(0));
   const auto declare = [&](int value) {
     if (std::ranges::count(result.tensors, value, &MatMulTensor::id)) return;
     const int64_t rows = graph.value(value).shape_size() == 1 ? 1 : kSomeRows;
@@ -117,7 +115,7 @@ absl::StatusOr<MatMulChain> LongestChain(const GraphView& graph,
 // A weight that something else reads would be stored twice, and the logits have
 // a type of their own.
 bool CanJoin(const GraphView& graph, const MatMulChain& chain) {
-  return graph.SoleReader(chain.weight) && chain.result != graph.logits();
+  return graph.SoleReader(chain.weight) && !graph.LeadsToOutput(chain.result);
 }
 
 void DropUnsharedActivations(const GraphView& graph, MatMulGroup& group) {

@@ -41,7 +41,7 @@ absl::StatusOr<int64_t> CountBytes(const ir::Tensor& tensor, int64_t rows,
 Dataflow::Operation ToOperation(const ir::Instruction& instruction) {
   switch (instruction.op_case()) {
     case ir::Instruction::kEmbed:
-      return {{}, {instruction.embed().output()}};
+      return {{instruction.embed().ids()}, {instruction.embed().output()}};
     case ir::Instruction::kGatherRows:
       return {{instruction.gather_rows().input()},
               {instruction.gather_rows().output()}};
@@ -86,6 +86,11 @@ Dataflow ToDataflow(const Draft& draft) {
   Dataflow dataflow{.returned = {draft.program.logits()}};
   for (const ir::Instruction& instruction : draft.program.instructions()) {
     dataflow.operations.push_back(ToOperation(instruction));
+  }
+  if (draft.program.has_adjusted_logits()) {
+    dataflow.operations.push_back(
+        {{draft.program.logits()}, {draft.program.adjusted_logits()}});
+    dataflow.returned.push_back(draft.program.adjusted_logits());
   }
   for (const ColumnView& view : draft.views) {
     dataflow.viewed[view.tensor] = view.owner;

@@ -18,7 +18,7 @@ absl::StatusOr<int64_t> PlaceWeights(const ir::DeviceDescription& device,
                                      Draft& draft);
 
 // Packs the results of instructions, each as large as `bounds` let it become.
-// The logits live to the end, when they are sampled.
+// The logits and their adjusted copy live to the end, when they are sampled.
 absl::StatusOr<int64_t> PlaceActivations(const SymbolValues& bounds,
                                          int64_t alignment, Draft& draft);
 

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "common/checked_product.h"
 #include "common/ir.h"
@@ -66,7 +67,8 @@ absl::Status ValidateSettings(const ir::DeviceDescription& device,
 }
 
 // All limits but the number of pages, before the budget has had its say.
-absl::StatusOr<ir::StepLimits> WantedLimits(const v1::PlanRequest& request) {
+absl::StatusOr<ir::StepLimits> WantedLimits(const v1::PlanRequest& request,
+                                            const GraphView& view) {
   const ir::Graph& graph = request.graph();
   const ir::DeviceDescription& device = request.device();
   const v1::PlanOptions& options = request.options();
@@ -88,7 +90,16 @@ absl::StatusOr<ir::StepLimits> WantedLimits(const v1::PlanRequest& request) {
   limits.set_max_sequence_length(
       chosen(options.max_sequence_length(), graph.max_positions()));
   limits.set_page_size(device.page_size());
-  limits.set_vocabulary_size(graph.values(graph.outputs(0)).shape(1).factor());
+  limits.set_vocabulary_size(view.VocabularySize());
+  limits.set_longest_short_sequence(graph.longest_short_sequence());
+  if (limits.vocabulary_size() == 0) {
+    return InvalidArgument("invalid graph: it does not embed the token ids");
+  }
+  if (view.is_encoder()) {
+    limits.set_vector_size(view.Width(view.logits()));
+    limits.set_max_sequence_length(
+        std::min<int64_t>(limits.max_sequence_length(), kMaxCount));
+  }
   return limits;
 }
 
@@ -102,6 +113,55 @@ MatMulPlanBuilder BuilderFor(const ir::DeviceDescription& device) {
           workspace_bytes};
 }
 
+// Places the activations and the KV pages of a draft whose weights are placed.
+absl::StatusOr<v1::PlanResponse> Complete(const v1::PlanRequest& request,
+                                          ir::StepLimits limits, Draft draft) {
+  if (limits.vector_size() != 0) {
+    // An encoder takes a whole sequence in one step.
+    limits.set_max_batch_tokens(
+        std::max(limits.max_batch_tokens(), limits.max_sequence_length()));
+  }
+  TENON_ASSIGN_OR_RETURN(const int64_t arena_bytes,
+                         PlaceActivations(SymbolBounds(limits),
+                                          request.device().alignment(), draft));
+
+  v1::PlanResponse response;
+  response.mutable_fusions()->insert(draft.fusions.begin(),
+                                     draft.fusions.end());
+  ir::Program& program = *response.mutable_program() = std::move(draft.program);
+  program.set_version(kProgramVersion);
+  *program.mutable_limits() = limits;
+  program.mutable_memory()->set_arena_bytes(arena_bytes);
+  TENON_ASSIGN_OR_RETURN(
+      const std::optional<std::string> notice,
+      SpendBudget(request.device(), request.options(), program));
+  if (notice) response.add_notices(*notice);
+  return response;
+}
+
+// An encoder's activations grow with its context, which SpendBudget cannot
+// undo. So a context that is longer than a step is halved until they fit.
+absl::StatusOr<v1::PlanResponse> CompleteEncoder(const v1::PlanRequest& request,
+                                                 ir::StepLimits limits,
+                                                 const Draft& draft) {
+  const int32_t wanted_length = limits.max_sequence_length();
+  absl::StatusOr<v1::PlanResponse> response = Complete(request, limits, draft);
+  while (absl::IsResourceExhausted(response.status()) &&
+         request.options().max_sequence_length() == 0 &&
+         limits.max_sequence_length() > limits.max_batch_tokens()) {
+    limits.set_max_sequence_length(
+        std::max(limits.max_sequence_length() / 2, limits.max_batch_tokens()));
+    response = Complete(request, limits, draft);
+  }
+  if (response.ok() && limits.max_sequence_length() < wanted_length) {
+    response->add_notices(absl::StrCat(
+        "the context is shortened to ", limits.max_sequence_length(),
+        " tokens: the activations of ", wanted_length,
+        " do not fit the memory"));
+  }
+  return response;
+}
+
 }  // namespace
 
 absl::StatusOr<v1::PlanResponse> Plan(const v1::PlanRequest& request) {
@@ -109,28 +169,30 @@ absl::StatusOr<v1::PlanResponse> Plan(const v1::PlanRequest& request) {
   const v1::PlanOptions& options = request.options();
   TENON_RETURN_IF_ERROR(ValidateGraph(request.graph()));
   TENON_RETURN_IF_ERROR(ValidateSettings(device, options));
-  TENON_ASSIGN_OR_RETURN(const ir::StepLimits limits, WantedLimits(request));
   TENON_ASSIGN_OR_RETURN(
       const GraphView graph,
       GraphView::Create(request.graph(), options.weight_dtype(),
                         device.activation_dtype()));
+  TENON_ASSIGN_OR_RETURN(const ir::StepLimits limits,
+                         WantedLimits(request, graph));
 
   TENON_ASSIGN_OR_RETURN(Draft draft, Lower(graph, BuilderFor(device)));
   TENON_ASSIGN_OR_RETURN(const int64_t weight_bytes,
                          PlaceWeights(device, draft));
-  TENON_ASSIGN_OR_RETURN(
-      const int64_t arena_bytes,
-      PlaceActivations(SymbolBounds(limits), device.alignment(), draft));
+  draft.program.mutable_memory()->set_weight_bytes(weight_bytes);
+  TENON_ASSIGN_OR_RETURN(v1::PlanResponse response,
+                         graph.is_encoder()
+                             ? CompleteEncoder(request, limits, draft)
+                             : Complete(request, limits, std::move(draft)));
 
-  v1::PlanResponse response;
-  ir::Program& program = *response.mutable_program() = std::move(draft.program);
-  program.set_version(kProgramVersion);
-  *program.mutable_limits() = limits;
-  program.mutable_memory()->set_weight_bytes(weight_bytes);
-  program.mutable_memory()->set_arena_bytes(arena_bytes);
-  TENON_ASSIGN_OR_RETURN(const std::optional<std::string> notice,
-                         SpendBudget(device, options, program));
-  if (notice) response.add_notices(*notice);
+  const int32_t batch_tokens = response.program().limits().max_batch_tokens();
+  if (options.max_batch_tokens() != 0 &&
+      options.max_batch_tokens() < batch_tokens) {
+    response.add_notices(absl::StrCat(
+        "--max-batch-tokens is raised to ", batch_tokens,
+        ", since an encoder takes a whole sequence in one step; for fewer, "
+        "lower --max-model-len"));
+  }
   if (options.max_sequences() > limits.max_sequences()) {
     response.add_notices(absl::StrCat(
         "--max-batch-size is lowered to ", limits.max_sequences(),

@@ -1,5 +1,6 @@
 #include "planner/plan.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <iterator>
 #include <limits>
@@ -83,6 +84,66 @@ TEST(PlanTest, NamesWhatIsWrongWithARequest) {
   }
 }
 
+ir::Node& FirstNode(Request& r, ir::Node::OpCase op) {
+  return *std::ranges::find(*r.mutable_graph()->mutable_nodes(), op,
+                            &ir::Node::op_case);
+}
+ir::Attention& Attention(Request& r) {
+  return *FirstNode(r, ir::Node::kAttention).mutable_attention();
+}
+
+TEST(PlanTest, NamesWhatIsWrongWithAnEncoder) {
+  const std::pair<const char*, void (*)(Request&)> cases[] = {
+      {"in an encoder", [](Request& r) { r.mutable_graph()->clear_kind(); }},
+      {"fewer than 103 entries",
+       [](Request& r) { r.mutable_graph()->set_max_positions(101); }},
+      {"longest_short_sequence",
+       [](Request& r) { r.mutable_graph()->set_longest_short_sequence(-1); }},
+      {"window",
+       [](Request& r) { Attention(r).mutable_rules()->set_window(-1); }},
+      {"odd number", [](Request& r) { Attention(r).add_distance_buckets(0); }},
+      {"bucket below 3",
+       [](Request& r) { Attention(r).set_distance_buckets(0, 3); }},
+      {"[10, 8] instead of [10, 4]",
+       [](Request& r) { Attention(r).set_distance_bias(0); }},
+      {"soft cap is positive",
+       [](Request& r) {
+         r.mutable_graph()
+             ->mutable_nodes()
+             ->rbegin()
+             ->mutable_activation()
+             ->set_upper(0);
+       }},
+  };
+  for (const auto& [error, damage] : cases) {
+    Request request = SmallEncoder();
+    damage(request);
+    EXPECT_THAT(Plan(request), IsInvalid(error));
+  }
+  Request decoder = SmallLlama();
+  Attention(decoder).mutable_rules()->set_bidirectional(true);
+  EXPECT_THAT(Plan(decoder), IsInvalid("only an encoder"));
+}
+
+TEST(PlanTest, AnEncodersStepHoldsTheLongestSequenceThatFits) {
+  using ::testing::Contains;
+  using ::testing::HasSubstr;
+  Request request = SmallEncoder();
+  request.mutable_options()->set_max_batch_tokens(10);
+  TENON_ASSERT_OK_AND_ASSIGN(const auto whole, Plan(request));
+  EXPECT_EQ(whole.program().limits().max_batch_tokens(), 100);
+  EXPECT_THAT(whole.notices(), Contains(HasSubstr("raised to 100")));
+
+  const ir::MemoryPlan& memory = whole.program().memory();
+  request.mutable_options()->set_memory_bytes(memory.weight_bytes() +
+                                              memory.arena_bytes());
+  TENON_ASSERT_OK_AND_ASSIGN(const auto shorter, Plan(request));
+  const ir::StepLimits& limits = shorter.program().limits();
+  EXPECT_LT(limits.max_batch_tokens(), 100);
+  EXPECT_LE(limits.max_sequence_length(), limits.max_batch_tokens());
+  EXPECT_THAT(shorter.notices(), Contains(HasSubstr("context is shortened")));
+}
+
 // Clears a random field somewhere inside `message`, or gives it an edge value.
 void Damage(Message& message, std::mt19937& random) {
   static constexpr int64_t kEdges[] = {-1,
@@ -133,11 +194,11 @@ void Damage(Message& message, std::mt19937& random) {
 }
 
 TEST(PlanTest, ARandomlyDamagedRequestGetsAPlanOrAnError) {
-  const Request sound = SmallLlama();
+  const Request sound[] = {SmallLlama(), SmallEncoder()};
   std::mt19937 random(1);
   int plans = 0;
   for (int trial = 0; trial < 10000; ++trial) {
-    Request request = sound;
+    Request request = sound[trial % 2];
     for (int i = 0; i <= trial % 3; ++i) Damage(request, random);
     const absl::Status status = Plan(request).status();
     plans += status.ok();

@@ -13,17 +13,18 @@
 namespace tenon::planner {
 
 int TensorTable::Of(int value) {
-  const auto [entry, is_new] =
-      tensor_of_value_.try_emplace(value, draft_.program.tensors_size());
-  if (is_new) {
-    const ir::Value& input = graph_.value(value);
-    ir::Tensor& tensor = *draft_.program.add_tensors();
-    tensor.set_name(input.name());
-    tensor.set_dtype(input.dtype());
-    *tensor.mutable_shape() = input.shape();
-    tensor.set_step_input(input.step_input());
-  }
-  return entry->second;
+  const auto known = tensor_of_value_.find(value);
+  return known != tensor_of_value_.end() ? known->second : DefineIndices(value);
+}
+
+int TensorTable::DefineIndices(int value) {
+  const ir::Value& indices = graph_.value(value);
+  ir::Tensor& tensor = *draft_.program.add_tensors();
+  tensor.set_name(indices.name());
+  tensor.set_dtype(indices.dtype());
+  *tensor.mutable_shape() = indices.shape();
+  if (indices.has_step_input()) tensor.set_step_input(indices.step_input());
+  return tensor_of_value_[value] = draft_.program.tensors_size() - 1;
 }
 
 int TensorTable::Define(int value, DType dtype) {
@@ -61,9 +62,9 @@ void TensorTable::DefineViews(const std::vector<int>& values, int tensor) {
   }
 }
 
-int TensorTable::Temporary(int value, const std::string& name) {
-  return AddActivation(name, graph_.activation_dtype(),
-                       graph_.value(value).shape(0), graph_.Width(value));
+int TensorTable::Temporary(int value, const std::string& name, DType dtype) {
+  return AddActivation(name, dtype, graph_.value(value).shape(0),
+                       graph_.Width(value));
 }
 
 int TensorTable::Matrix(const std::vector<MatrixPart>& parts) {
@@ -75,6 +76,31 @@ int TensorTable::Vector(const std::vector<int>& values, DType dtype) {
   parts.reserve(values.size());
   for (const int value : values) parts.emplace_back(value, false);
   return AddWeight(parts, dtype);
+}
+
+int TensorTable::RowsOf(int matrix, const std::vector<int>& rows, DType dtype) {
+  const auto [entry, is_new] = joined_rows_.try_emplace(
+      {matrix, rows, dtype}, draft_.program.tensors_size());
+  if (!is_new) return entry->second;
+
+  const ir::Value& value = graph_.value(matrix);
+  const int64_t width = graph_.Width(matrix);
+  const int64_t row_bytes = width * SizeOf(static_cast<DType>(value.dtype()));
+  ir::Weight& weight = *draft_.program.add_weights();
+  weight.set_tensor(entry->second);
+  for (const int row : rows) {
+    ir::StoredTensor& slice = *weight.add_parts()->mutable_stored();
+    slice = value.weight();
+    slice.set_offset(slice.offset() + row * row_bytes);
+    slice.clear_shape();
+    slice.add_shape(width);
+  }
+
+  ir::Tensor& tensor = *draft_.program.add_tensors();
+  tensor.set_name(value.name());
+  tensor.set_dtype(ToProto(dtype));
+  *tensor.add_shape() = FixedDim(rows.size() * width);
+  return entry->second;
 }
 
 int TensorTable::AddActivation(const std::string& name, DType dtype,

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -32,6 +33,9 @@ class TensorTable {
   // A new tensor for a node's result.
   int Define(int value, DType dtype);
 
+  // The same for a result that is an int32 for each token.
+  int DefineIndices(int value);
+
   // A new tensor that holds several results side by side.
   int DefineJoined(const std::vector<int>& values, DType dtype);
 
@@ -39,12 +43,14 @@ class TensorTable {
   void DefineViews(const std::vector<int>& values, int tensor);
 
   // A new tensor of the shape of `value`, that holds no value of the graph.
-  int Temporary(int value, const std::string& name);
+  int Temporary(int value, const std::string& name, DType dtype);
 
   // Tensors of the weight region, joined from parts. The same request gives the
   // same tensor, so tied weights are stored once.
   int Matrix(const std::vector<MatrixPart>& parts);
   int Vector(const std::vector<int>& values, DType dtype);
+  // A vector that is the given rows of a weight matrix, end to end.
+  int RowsOf(int matrix, const std::vector<int>& rows, DType dtype);
 
  private:
   int AddActivation(const std::string& name, DType dtype, const ir::Dim& rows,
@@ -56,6 +62,7 @@ class TensorTable {
   std::map<int, int> tensor_of_value_;
   std::map<int, ColumnView> view_of_tensor_;
   std::map<std::pair<std::vector<MatrixPart>, DType>, int> weights_;
+  std::map<std::tuple<int, std::vector<int>, DType>, int> joined_rows_;
 };
 
 }  // namespace tenon::planner

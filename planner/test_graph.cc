@@ -1,5 +1,6 @@
 #include "planner/test_graph.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -61,8 +62,10 @@ int TestGraph::Multiply(int a, int b) {
 int TestGraph::Activate(int x, ir::Activation::Kind kind) {
   ir::Node& node = Node({x}, Width(x));
   node.mutable_activation()->set_kind(kind);
-  if (kind == ir::Activation::KIND_CLAMP)
+  if (kind == ir::Activation::KIND_CLAMP ||
+      kind == ir::Activation::KIND_SOFT_CAP) {
     node.mutable_activation()->set_upper(x);
+  }
   return node.outputs(0);
 }
 
@@ -100,13 +103,49 @@ int TestGraph::Attention(int q, int k, int v, bool rotates) {
   return node.outputs(0);
 }
 
+int TestGraph::Embed(ir::StepInput ids, int64_t width) {
+  ir::Node& node = Node({Weight({100, width}), StepInput(ids)}, width);
+  node.mutable_embed();
+  return node.outputs(0);
+}
+
+int TestGraph::EmbedPositionsAfterPadding(int64_t width) {
+  const int positions = StepInput(ir::STEP_INPUT_POSITIONS);
+  graph_.mutable_values(positions)->clear_source();
+  ir::Node& count = *graph_.add_nodes();
+  count.mutable_positions_after_padding()->set_padding_token(1);
+  count.add_outputs(positions);
+  ir::Node& node = Node({Weight({102, width}), positions}, width);
+  node.mutable_embed();
+  return node.outputs(0);
+}
+
+int TestGraph::Pool(int x, ir::Pool::Kind kind) {
+  graph_.set_kind(ir::Graph::KIND_ENCODER);
+  ir::Node& node = *graph_.add_nodes();
+  node.mutable_pool()->set_kind(kind);
+  node.add_inputs(x);
+  node.add_outputs(Result(Width(x), SymbolicDim(kOutputsSymbol)));
+  return node.outputs(0);
+}
+
+ir::Node& TestGraph::NodeOf(int value) {
+  return *std::ranges::find(
+      *graph_.mutable_nodes(), value,
+      [](const ir::Node& node) { return node.outputs(0); });
+}
+
 v1::PlanRequest TestGraph::Finish(int x) {
   ir::Node& gather = Node({x, StepInput(ir::STEP_INPUT_OUTPUT_ROWS)}, Width(x));
   gather.mutable_gather_rows();
   x = gather.outputs(0);
-  graph_.add_outputs(Width(x) == Width(table_)
-                         ? MatMul(x, table_, /*transpose_b=*/true)
-                         : Linear(x, kVocabulary));
+  return FinishAt(Width(x) == Width(table_)
+                      ? MatMul(x, table_, /*transpose_b=*/true)
+                      : Linear(x, kVocabulary));
+}
+
+v1::PlanRequest TestGraph::FinishAt(int x) {
+  graph_.add_outputs(x);
   graph_.set_max_positions(100);
 
   v1::PlanRequest request;
@@ -165,6 +204,31 @@ v1::PlanRequest SmallLlama() {
     x = g.Add(x, g.Linear(g.Multiply(gate, g.Linear(h, 12)), 8));
   }
   return g.Finish(x);
+}
+
+v1::PlanRequest SmallEncoder() {
+  TestGraph g(8);
+  int x = g.Add(g.embedded(), g.Embed(ir::STEP_INPUT_SEGMENTS, 8));
+  x = g.Norm(g.Add(x, g.EmbedPositionsAfterPadding(8)), /*has_bias=*/true);
+  const auto linear = [&](int input, int64_t outputs) {
+    return g.Bias(g.Linear(input, outputs));
+  };
+  const int distance_bias = g.Weight({3, 4});
+  for (int layer = 0; layer < 2; ++layer) {
+    const int q = linear(x, 8);
+    const int k = linear(x, 8);
+    int h = g.Attention(q, k, linear(x, 8), /*rotates=*/false);
+    ir::Attention& attention = *g.NodeOf(h).mutable_attention();
+    attention.mutable_rules()->set_bidirectional(true);
+    attention.set_distance_bias(distance_bias);
+    for (const int bucket : {2, 1, 0, 1, 1})
+      attention.add_distance_buckets(bucket);
+    x = g.Norm(g.Add(x, linear(h, 8)), /*has_bias=*/true);
+    h = g.Activate(linear(x, 12), ir::Activation::KIND_GELU_ERF);
+    x = g.Norm(g.Add(x, linear(h, 8)), /*has_bias=*/true);
+  }
+  x = linear(g.Pool(x, ir::Pool::KIND_FIRST), 3);
+  return g.FinishAt(g.Activate(x, ir::Activation::KIND_SOFT_CAP));
 }
 
 }  // namespace tenon::planner

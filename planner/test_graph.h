@@ -32,11 +32,22 @@ class TestGraph {
   std::vector<int> Split(int x, const std::vector<int64_t>& widths);
   // Heads have 2 elements.
   int Attention(int q, int k, int v, bool rotates);
+  // Rows of a new table, chosen by a step input or by positions after the
+  // padding token 1.
+  int Embed(ir::StepInput ids, int64_t width);
+  int EmbedPositionsAfterPadding(int64_t width);
+  // Makes the graph an encoder.
+  int Pool(int x, ir::Pool::Kind kind);
+
+  // For the settings that the calls above leave alone.
+  ir::Node& NodeOf(int value);
 
   // Adds the logits of `x`, through the embedding table if that fits. The
   // device has fp32 activations, 64-byte alignment, pages of 16 tokens, 1 MiB
   // free and nothing else to pay for; a step has 3 tokens of 2 sequences.
   v1::PlanRequest Finish(int x);
+  // The same, with `x` itself as the output.
+  v1::PlanRequest FinishAt(int x);
 
  private:
   int StepInput(ir::StepInput input);
@@ -50,6 +61,10 @@ class TestGraph {
 
 // Two Llama layers of width 8, with 4 query heads and 2 KV heads.
 v1::PlanRequest SmallLlama();
+
+// Two post-norm layers of width 8, with every kind of embedding, a distance
+// bias, and a head of 3 outputs that ends in a tanh.
+v1::PlanRequest SmallEncoder();
 
 }  // namespace tenon::planner
 

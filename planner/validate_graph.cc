@@ -2,95 +2,24 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstddef>
 #include <cstdint>
 #include <initializer_list>
-#include <limits>
-#include <string_view>
+#include <map>
 #include <vector>
 
-#include "common/dtype.h"
+#include "common/checked_product.h"
 #include "common/ir.h"
 #include "common/shape.h"
 #include "common/status.h"
+#include "planner/value_roles.h"
 
 namespace tenon::planner {
 namespace {
 
-// What a value can be used as.
-enum class Role {
-  kUndefined,
-  kWeightMatrix,
-  kVector,
-  kTokenIds,
-  kPositions,
-  kOutputRows,
-  kActivation,
-  kRotaryTable,
-  kLogits,
-};
 using enum Role;
 
-bool IsSize(const ir::Dim& dim) {
-  return IsFixed(dim) && dim.factor() >= 1 &&
-         dim.factor() <= std::numeric_limits<int32_t>::max();
-}
-
-absl::Status ExpectShape(const ir::Value& value,
-                         std::initializer_list<ir::Dim> dims) {
-  if (std::ranges::equal(value.shape(), dims, SameDim)) return absl::OkStatus();
-  return InvalidArgument("'", value.name(), "' has the shape ",
-                         ToString(value.shape()), " instead of ",
-                         ToString(MakeShape(dims)));
-}
-
-absl::StatusOr<Role> RoleOfWeight(const ir::Value& value) {
-  const ir::StoredTensor& stored = value.weight();
-  TENON_ASSIGN_OR_RETURN(const DType dtype, FromProto(stored.dtype()));
-  if (!IsFloat(dtype) || value.dtype() != stored.dtype()) {
-    return InvalidArgument("a weight has its stored, floating-point type");
-  }
-  const int rank = value.shape_size();
-  if (rank < 1 || rank > 2 || !std::ranges::all_of(value.shape(), IsSize) ||
-      !std::ranges::equal(value.shape(), stored.shape(), {},
-                          &ir::Dim::factor)) {
-    return InvalidArgument("a weight has its stored shape, of rank 1 or 2");
-  }
-  if (stored.offset() < 0) return InvalidArgument("its offset is negative");
-  return rank == 1 ? kVector : kWeightMatrix;
-}
-
-absl::StatusOr<Role> RoleOfStepInput(const ir::Value& value) {
-  if (value.dtype() != ir::DTYPE_I32) {
-    return InvalidArgument("a step input is int32");
-  }
-  const bool per_output = value.step_input() == ir::STEP_INPUT_OUTPUT_ROWS;
-  TENON_RETURN_IF_ERROR(ExpectShape(
-      value, {SymbolicDim(per_output ? kOutputsSymbol : kTokensSymbol)}));
-  if (per_output) return kOutputRows;
-  if (value.step_input() == ir::STEP_INPUT_TOKEN_IDS) return kTokenIds;
-  if (value.step_input() == ir::STEP_INPUT_POSITIONS) return kPositions;
-  return InvalidArgument("unknown step input ", value.step_input());
-}
-
-// kUndefined for a value that a node has yet to define.
-absl::StatusOr<Role> InitialRole(const ir::Value& value) {
-  if (value.has_weight()) return RoleOfWeight(value);
-  if (value.has_step_input()) return RoleOfStepInput(value);
-  if (value.has_literal()) {
-    const int size = value.literal().values_size();
-    if (value.dtype() != ir::DTYPE_F32 || size == 0) {
-      return InvalidArgument("a literal is float32 and not empty");
-    }
-    TENON_RETURN_IF_ERROR(ExpectShape(value, {FixedDim(size)}));
-    return kVector;
-  }
-  if (value.shape_size() != 2 || !IsSize(value.shape(1))) {
-    return InvalidArgument("the shape ", ToString(value.shape()),
-                           " is not that of a matrix with a fixed width");
-  }
-  return kUndefined;
-}
+// Each becomes a part of a weight.
+constexpr int kMaxDistances = 4097;
 
 class Validator {
  public:
@@ -104,21 +33,22 @@ class Validator {
       roles_.push_back(*role);
     }
     if (graph_.outputs_size() != 1 || !Exists(graph_.outputs(0)) ||
-        roles_[graph_.outputs(0)] != kUndefined) {
+        roles_[graph_.outputs(0)] != kUndefined || logits().shape_size() != 2) {
       return InvalidArgument("it needs one output, the result of a node");
     }
     for (int i = 0; i < graph_.nodes_size(); ++i) {
       node_ = &graph_.nodes(i);
       TENON_RETURN_IF_ERROR(WithContext(CheckNode(), "node ", i));
     }
-    if (roles_[graph_.outputs(0)] != kLogits) {
-      return InvalidArgument("no node computes its logits");
+    if (roles_[graph_.outputs(0)] != kResult) {
+      return InvalidArgument("no node computes its output");
     }
     return ExpectShape(logits(),
                        {SymbolicDim(kOutputsSymbol), logits().shape(1)});
   }
 
  private:
+  bool IsEncoder() const { return graph_.kind() == ir::Graph::KIND_ENCODER; }
   bool Exists(int value) const {
     return value >= 0 && value < graph_.values_size();
   }
@@ -155,7 +85,11 @@ class Validator {
       return InvalidArgument("it writes value ", value,
                              ", which is missing or already defined");
     }
-    Role role = value == graph_.outputs(0) ? kLogits : kActivation;
+    if (node_->has_positions_after_padding()) {
+      roles_[value] = kPositionsAfterPadding;
+      return absl::OkStatus();
+    }
+    Role role = value == graph_.outputs(0) ? kResult : kActivation;
     if (node_->has_rotary_table()) role = kRotaryTable;
     const ir::DType dtype = graph_.values(value).dtype();
     if (dtype != ir::DTYPE_UNSPECIFIED &&
@@ -167,7 +101,7 @@ class Validator {
     return absl::OkStatus();
   }
 
-  absl::Status CheckOperator() const {
+  absl::Status CheckOperator() {
     switch (node_->op_case()) {
       case ir::Node::kEmbed:
         return CheckEmbed();
@@ -189,7 +123,9 @@ class Validator {
       case ir::Node::kAttention:
         return CheckAttention(node_->attention());
       case ir::Node::kPool:
+        return CheckPool(node_->pool());
       case ir::Node::kPositionsAfterPadding:
+        return CheckPositionsAfterPadding(node_->positions_after_padding());
       case ir::Node::kCall:
       case ir::Node::OP_NOT_SET:
         break;
@@ -198,13 +134,21 @@ class Validator {
   }
 
   absl::Status CheckEmbed() const {
-    const bool of_tokens = Takes({kWeightMatrix, kTokenIds});
-    if (!of_tokens && !Takes({kWeightMatrix, kPositions})) {
+    int64_t entries = 0;
+    if (Takes({kWeightMatrix, kTokenIds})) {
+      // A decoder reads what it samples. An encoder's table is its vocabulary.
+      entries = IsEncoder() ? 1 : logits().shape(1).factor();
+    } else if (Takes({kWeightMatrix, kPositions})) {
+      entries = graph_.max_positions();
+    } else if (Takes({kWeightMatrix, kPositionsAfterPadding})) {
+      entries =
+          padding_tokens_.at(node_->inputs(1)) + 1 + graph_.max_positions();
+    } else if (Takes({kWeightMatrix, kSegments})) {
+      entries = 2;
+    } else {
       return InvalidArgument(
-          "embed takes a weight, and token ids or positions");
+          "embed takes a weight, and token ids, positions or segments");
     }
-    const int64_t entries =
-        of_tokens ? logits().shape(1).factor() : graph_.max_positions();
     if (Input(0).shape(0).factor() < entries) {
       return InvalidArgument("the table '", Input(0).name(),
                              "' has fewer than ", entries, " entries");
@@ -229,11 +173,18 @@ class Validator {
     }
     if ((norm.kind() != ir::Norm::KIND_RMS &&
          norm.kind() != ir::Norm::KIND_LAYER) ||
-        !std::isfinite(norm.epsilon()) || norm.epsilon() < 0) {
-      return InvalidArgument("the kind or the epsilon of the norm is invalid");
+        !std::isfinite(norm.epsilon()) || norm.epsilon() < 0 ||
+        !std::isfinite(norm.scale_offset())) {
+      return InvalidArgument(
+          "the kind, the epsilon or the scale offset of the norm is invalid");
     }
-    for (int i = 1; i < node_->inputs_size(); ++i) {
-      TENON_RETURN_IF_ERROR(ExpectShape(Input(i), {Input(0).shape(1)}));
+    const ir::Dim& group = Input(1).shape(0);
+    if (Input(0).shape(1).factor() % group.factor() != 0) {
+      return InvalidArgument("the size of '", Input(1).name(),
+                             "' does not divide the width");
+    }
+    if (node_->inputs_size() == 3) {
+      TENON_RETURN_IF_ERROR(ExpectShape(Input(2), {group}));
     }
     return ExpectShapeOf(Input(0));
   }
@@ -271,6 +222,10 @@ class Validator {
     if (!(activation.lower() <= activation.upper())) {
       return InvalidArgument("the lower bound is not below the upper bound");
     }
+    if (activation.kind() == ir::Activation::KIND_SOFT_CAP &&
+        !(activation.upper() > 0 && std::isfinite(activation.upper()))) {
+      return InvalidArgument("a soft cap is positive and finite");
+    }
     return ExpectShapeOf(Input(0));
   }
 
@@ -289,8 +244,14 @@ class Validator {
   }
 
   absl::Status CheckRotaryTable() const {
-    if (!Takes({kPositions, kVector})) {
-      return InvalidArgument("rotary_table takes the positions and a vector");
+    if (Takes({kPositions, kVector, kVector})) {
+      TENON_RETURN_IF_ERROR(ExpectShape(Input(2), {Input(1).shape(0)}));
+    } else if (!Takes({kPositions, kVector})) {
+      return InvalidArgument(
+          "rotary_table takes the positions, and one or two vectors");
+    }
+    if (!std::isfinite(node_->rotary_table().magnitude())) {
+      return InvalidArgument("the magnitude is not finite");
     }
     return ExpectShape(Output(), {Input(0).shape(0),
                                   FixedDim(2 * Input(1).shape(0).factor())});
@@ -311,12 +272,78 @@ class Validator {
     }
     const int64_t kv_width = attention.num_kv_heads() * head_size;
     const int64_t widths[] = {attention.num_heads() * head_size, kv_width,
-                              kv_width, head_size};
-    for (int i = 0; i < node_->inputs_size(); ++i) {
+                              kv_width};
+    for (int i = 0; i < 3; ++i) {
       TENON_RETURN_IF_ERROR(ExpectShape(
           Input(i), {SymbolicDim(kTokensSymbol), FixedDim(widths[i])}));
     }
+    if (rotates && Input(3).shape(1).factor() > head_size) {
+      return InvalidArgument("the rotary table is wider than a head");
+    }
+    TENON_RETURN_IF_ERROR(CheckRules(attention.rules()));
+    if (attention.has_distance_bias()) {
+      TENON_RETURN_IF_ERROR(CheckDistanceBias(attention));
+    }
     return ExpectShapeOf(Input(0));
+  }
+
+  absl::Status CheckRules(const ir::AttentionRules& rules) const {
+    if (rules.bidirectional() && !IsEncoder()) {
+      return InvalidArgument("only an encoder has bidirectional attention");
+    }
+    if (rules.window() < 0 || rules.soft_cap() < 0 ||
+        !std::isfinite(rules.soft_cap())) {
+      return InvalidArgument("the window or the soft cap is invalid");
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckDistanceBias(const ir::Attention& attention) const {
+    const int index = attention.distance_bias();
+    if (!Exists(index) || roles_[index] != kWeightMatrix) {
+      return InvalidArgument("the distance bias is not a weight matrix");
+    }
+    const ir::Value& table = graph_.values(index);
+    const int64_t buckets = table.shape(0).factor();
+    TENON_RETURN_IF_ERROR(
+        ExpectShape(table, {table.shape(0), FixedDim(attention.num_heads())}));
+    if (table.weight().offset() > kMaxProduct ||
+        !CheckedProduct({buckets, attention.num_heads()}).ok()) {
+      return InvalidArgument("'", table.name(), "' lies beyond any file");
+    }
+    const int distances = attention.distance_buckets_size();
+    if (distances % 2 == 0 || distances > kMaxDistances ||
+        !std::ranges::all_of(attention.distance_buckets(), [&](int bucket) {
+          return bucket >= 0 && bucket < buckets;
+        })) {
+      return InvalidArgument("it needs an odd number of distances, at most ",
+                             kMaxDistances, ", each with a bucket below ",
+                             buckets);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckPool(const ir::Pool& pool) const {
+    if (!IsEncoder() || !Takes({kActivation}) ||
+        !ir::Pool::Kind_IsValid(pool.kind())) {
+      return InvalidArgument("pool takes a known kind and an encoder's matrix");
+    }
+    const ir::Dim& width = Input(0).shape(1);
+    TENON_RETURN_IF_ERROR(
+        ExpectShape(Input(0), {SymbolicDim(kTokensSymbol), width}));
+    return ExpectShape(Output(), {SymbolicDim(kOutputsSymbol), width});
+  }
+
+  absl::Status CheckPositionsAfterPadding(
+      const ir::PositionsAfterPadding& positions) {
+    if (!IsEncoder() || !node_->inputs().empty() ||
+        positions.padding_token() < 0) {
+      return InvalidArgument(
+          "positions_after_padding takes a token id and no input, in an "
+          "encoder");
+    }
+    padding_tokens_[node_->outputs(0)] = positions.padding_token();
+    return ExpectShape(Output(), {SymbolicDim(kTokensSymbol)});
   }
 
   absl::Status ExpectShapeOf(const ir::Value& matrix) const {
@@ -325,6 +352,8 @@ class Validator {
 
   const ir::Graph& graph_;
   std::vector<Role> roles_;
+  // Of each value that has the role kPositionsAfterPadding.
+  std::map<int, int64_t> padding_tokens_;
   const ir::Node* node_ = nullptr;
 };
 
@@ -334,6 +363,15 @@ absl::Status ValidateGraph(const ir::Graph& graph) {
   if (!IsSize(FixedDim(graph.max_positions()))) {
     return InvalidArgument("invalid graph: max_positions is ",
                            graph.max_positions());
+  }
+  if (graph.kind() != ir::Graph::KIND_DECODER &&
+      graph.kind() != ir::Graph::KIND_ENCODER) {
+    return InvalidArgument("invalid graph: it is not a text model");
+  }
+  if (graph.longest_short_sequence() < 0 ||
+      graph.longest_short_sequence() > graph.max_positions()) {
+    return InvalidArgument("invalid graph: longest_short_sequence is ",
+                           graph.longest_short_sequence());
   }
   if (graph.nodes_size() > kMaxGraphNodes) {
     return InvalidArgument("invalid graph: it has more than ", kMaxGraphNodes,

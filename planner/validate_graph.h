@@ -10,15 +10,16 @@ namespace tenon::planner {
 inline constexpr int kMaxGraphNodes = 16384;
 
 // Fails with InvalidArgument, naming the value or the node, unless `graph` is a
-// language model that keeps every rule of graph.proto. The rest of the planner
-// relies on these further guarantees:
+// decoder or an encoder that keeps every rule of graph.proto. The rest of the
+// planner relies on these further guarantees:
 //
 // - Every size is positive and fits 32 bits.
-// - A weight matrix is read only as an embedding table or as the b of a matmul.
-//   Other matrices are the results of nodes, with "tokens" or "outputs" rows.
+// - A weight matrix is read only as an embedding table, a distance bias or the
+//   b of a matmul. Other matrices are the results of nodes, with "tokens" or
+//   "outputs" rows.
 // - Vectors of floats are weights or literals.
 // - No step within the model's limits indexes past the end of a table.
-// - No node reads the logits, and only attention reads a rotary table.
+// - No node reads the output, and only attention reads a rotary table.
 absl::Status ValidateGraph(const ir::Graph& graph);
 
 }  // namespace tenon::planner

@@ -10,9 +10,17 @@ cc_library(
     hdrs = ["architectures.h"],
     visibility = ["//benchmarks/planner:__pkg__"],
     deps = [
+        ":bert",
         ":config",
+        ":gemma",
         ":gpt2",
         ":llama",
+        ":mistral",
+        ":modernbert",
+        ":mpnet",
+        ":phi3",
+        ":qwen",
+        ":task",
         ":weight_source",
         "//common:ir",
         "//common:status",
@@ -25,6 +33,21 @@ cc_library(
     hdrs = ["assumed_weights.h"],
     visibility = ["//benchmarks/planner:__pkg__"],
     deps = [
+        ":weight_source",
+        "//common:ir",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "bert",
+    srcs = ["bert.cc"],
+    hdrs = ["bert.h"],
+    deps = [
+        ":config",
+        ":encoder",
+        ":layers",
+        ":task",
         ":weight_source",
         "//common:ir",
         "@deps//:abseil",
@@ -77,13 +100,66 @@ cc_library(
 )
 
 cc_library(
+    name = "decoder",
+    srcs = ["decoder.cc"],
+    hdrs = ["decoder.h"],
+    deps = [
+        ":config",
+        ":graph_builder",
+        ":heads",
+        ":layers",
+        ":rope",
+        ":task",
+        ":weight_source",
+        "//common:ir",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "encoder",
+    srcs = ["encoder.cc"],
+    hdrs = ["encoder.h"],
+    deps = [
+        ":config",
+        ":graph_builder",
+        ":heads",
+        ":layers",
+        ":task",
+        ":weight_source",
+        "//common:ir",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "gemma",
+    srcs = ["gemma.cc"],
+    hdrs = ["gemma.h"],
+    deps = [
+        ":config",
+        ":decoder",
+        ":layers",
+        ":rope",
+        ":task",
+        ":weight_source",
+        "//common:ir",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
     name = "gpt2",
     srcs = ["gpt2.cc"],
     hdrs = ["gpt2.h"],
     deps = [
         ":config",
         ":graph_builder",
+        ":heads",
         ":layers",
+        ":task",
         ":weight_source",
         "//common:ir",
         "//common:status",
@@ -114,6 +190,19 @@ cc_test(
         "//common:ir",
         "//common:status_testing",
         "@deps//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "heads",
+    srcs = ["heads.cc"],
+    hdrs = ["heads.h"],
+    deps = [
+        ":graph_builder",
+        ":layers",
+        ":task",
+        "//common:ir",
+        "@deps//:abseil",
     ],
 )
 
@@ -219,12 +308,11 @@ cc_library(
     hdrs = ["llama.h"],
     deps = [
         ":config",
-        ":graph_builder",
-        ":layers",
+        ":decoder",
         ":rope",
+        ":task",
         ":weight_source",
         "//common:ir",
-        "//common:status",
         "@deps//:abseil",
     ],
 )
@@ -240,12 +328,48 @@ cc_library(
     ],
     deps = [
         ":architectures",
+        ":assumed_weights",
         ":config",
+        ":sentence_transformer",
         ":stored_weights",
         ":weight_files",
         "//common:ir",
         "//common:status",
         "//models/pt2:import_archive",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "mistral",
+    srcs = ["mistral.cc"],
+    hdrs = ["mistral.h"],
+    deps = [
+        ":config",
+        ":decoder",
+        ":layers",
+        ":rope",
+        ":task",
+        ":weight_source",
+        "//common:ir",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "modernbert",
+    srcs = ["modernbert.cc"],
+    hdrs = ["modernbert.h"],
+    deps = [
+        ":config",
+        ":graph_builder",
+        ":heads",
+        ":layers",
+        ":rope",
+        ":task",
+        ":weight_source",
+        "//common:ir",
+        "//common:status",
         "@deps//:abseil",
     ],
 )
@@ -258,6 +382,35 @@ cc_library(
         ":config",
         ":relative_path",
         "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "mpnet",
+    srcs = ["mpnet.cc"],
+    hdrs = ["mpnet.h"],
+    deps = [
+        ":config",
+        ":encoder",
+        ":task",
+        ":weight_source",
+        "//common:ir",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "phi3",
+    srcs = ["phi3.cc"],
+    hdrs = ["phi3.h"],
+    deps = [
+        ":config",
+        ":decoder",
+        ":rope",
+        ":task",
+        ":weight_source",
+        "//common:ir",
         "@deps//:abseil",
     ],
 )
@@ -284,6 +437,22 @@ cc_test(
 )
 
 cc_library(
+    name = "qwen",
+    srcs = ["qwen.cc"],
+    hdrs = ["qwen.h"],
+    deps = [
+        ":config",
+        ":decoder",
+        ":layers",
+        ":rope",
+        ":task",
+        ":weight_source",
+        "//common:ir",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
     name = "relative_path",
     hdrs = ["relative_path.h"],
     deps = ["@deps//:abseil"],
@@ -295,6 +464,7 @@ cc_library(
     hdrs = ["rope.h"],
     deps = [
         ":config",
+        ":graph_builder",
         "@deps//:abseil",
     ],
 )
@@ -325,6 +495,22 @@ cc_test(
 )
 
 cc_library(
+    name = "sentence_transformer",
+    srcs = ["sentence_transformer.cc"],
+    hdrs = ["sentence_transformer.h"],
+    deps = [
+        ":config",
+        ":layers",
+        ":module_list",
+        ":task",
+        ":weight_files",
+        "//common:ir",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
     name = "stored_weights",
     srcs = ["stored_weights.cc"],
     hdrs = ["stored_weights.h"],
@@ -336,6 +522,14 @@ cc_library(
         "//common:mapped_file",
         "//common:status",
         "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "task",
+    hdrs = ["task.h"],
+    deps = [
+        "//common:ir",
     ],
 )
 
@@ -364,6 +558,15 @@ pytest_test(
     data = [
         "mock_hub.py",
         ":inspect_checkpoint",
+    ],
+)
+
+pytest_test(
+    name = "families_test",
+    data = [
+        "graph_interpreter.py",
+        ":inspect_checkpoint",
+        "//tests/support:families",
     ],
 )
 

@@ -2,50 +2,128 @@
 
 #include <algorithm>
 #include <iterator>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "common/ir.h"
 #include "common/status.h"
+#include "models/bert.h"
 #include "models/config.h"
+#include "models/gemma.h"
 #include "models/gpt2.h"
 #include "models/llama.h"
+#include "models/mistral.h"
+#include "models/modernbert.h"
+#include "models/mpnet.h"
+#include "models/phi3.h"
+#include "models/qwen.h"
+#include "models/task.h"
+#include "models/weight_source.h"
 
 namespace tenon::models {
 namespace {
 
+enum class Family { kDecoder, kEncoder };
+using enum Family;
+
 struct Architecture {
   std::string_view model_type;
-  // The classes of transformers that save such a checkpoint.
-  std::string_view language_model_class;
-  std::string_view base_class;
-  BuildFunction build;
+  // How the names of its classes in transformers start.
+  std::string_view class_prefix;
+  Family family;
+  absl::StatusOr<ir::Graph> (*build)(Config&, const WeightSource&, const Task&);
 };
 
 constexpr Architecture kArchitectures[] = {
-    {"gpt2", "GPT2LMHeadModel", "GPT2Model", BuildGpt2},
-    {"llama", "LlamaForCausalLM", "LlamaModel", BuildLlama},
+    {"bert", "Bert", kEncoder, BuildBert},
+    {"distilbert", "DistilBert", kEncoder, BuildDistilBert},
+    {"gemma2", "Gemma2", kDecoder, BuildGemma2},
+    {"gemma3", "Gemma3", kDecoder, BuildGemma3},
+    {"gemma3_text", "Gemma3", kDecoder, BuildGemma3Text},
+    {"gpt2", "GPT2", kDecoder, BuildGpt2},
+    {"llama", "Llama", kDecoder, BuildLlama},
+    {"mistral", "Mistral", kDecoder, BuildMistral},
+    {"modernbert", "ModernBert", kEncoder, BuildModernBert},
+    {"mpnet", "MPNet", kEncoder, BuildMpNet},
+    {"phi3", "Phi3", kDecoder, BuildPhi3},
+    {"qwen2", "Qwen2", kDecoder, BuildQwen2},
+    {"qwen3", "Qwen3", kDecoder, BuildQwen3},
+    {"roberta", "Roberta", kEncoder, BuildRoberta},
+    {"xlm-roberta", "XLMRoberta", kEncoder, BuildXlmRoberta},
 };
 
-void CheckClasses(Config& config, const Architecture& architecture) {
+constexpr std::string_view kClassifier = "ForSequenceClassification";
+
+// How the names of the classes that can be served end.
+constexpr std::string_view kClassSuffixes[] = {"Model",
+                                               "TextModel",
+                                               "LMHeadModel",
+                                               "ForCausalLM",
+                                               "ForConditionalGeneration",
+                                               "ForMaskedLM",
+                                               "ForPreTraining",
+                                               kClassifier,
+                                               "TextForSequenceClassification"};
+
+bool IsServed(const std::string& name, const Architecture& architecture,
+              bool has_embedder) {
+  // Early checkpoints say "LLaMAForCausalLM".
+  if (!absl::StartsWithIgnoreCase(name, architecture.class_prefix))
+    return false;
+  const std::string suffix = name.substr(architecture.class_prefix.size());
+  // An embedder leaves out the head, whatever that is for.
+  return std::ranges::count(kClassSuffixes, suffix) != 0 ||
+         (has_embedder && suffix.starts_with("For"));
+}
+
+Task ReadTask(Config& config, const Architecture& architecture,
+              const std::optional<Embedder>& embedder) {
+  bool classifies = false;
   for (const std::string& name : config.Texts("architectures")) {
-    // Early checkpoints say "LLaMAForCausalLM".
-    if (absl::EqualsIgnoreCase(name, architecture.language_model_class) ||
-        absl::EqualsIgnoreCase(name, architecture.base_class)) {
-      continue;
-    }
+    classifies |= name.ends_with(kClassifier);
+    if (IsServed(name, architecture, embedder.has_value())) continue;
     config.Refuse(
         "architectures",
-        absl::StrCat("names ", name, ", but only ",
-                     architecture.language_model_class, " is supported"));
+        absl::StrCat("names ", name, ", but of ", architecture.class_prefix,
+                     " only base models, language models and sequence "
+                     "classifiers are supported"));
+  }
+  if (embedder) return {.kind = Task::Kind::kEmbed, .embedder = *embedder};
+  if (classifies) {
+    return {.kind = Task::Kind::kClassify,
+            .labels = config.Has("id2label")
+                          ? config.Section("id2label").CountFields()
+                          : config.Size("num_labels", 2)};
+  }
+  return {.kind = architecture.family == kEncoder ? Task::Kind::kEmbed
+                                                  : Task::Kind::kGenerate};
+}
+
+void RefuseVariants(Config& config, const Architecture& architecture) {
+  for (const char* key : {"quantization_config", "quantization"}) {
+    if (config.Has(key)) {
+      config.Refuse(key, "is not supported; use an unquantized checkpoint");
+    }
+  }
+  if (config.Has("per_layer_config")) {
+    config.Refuse("per_layer_config", "is not supported");
+  }
+  const bool is_causal = architecture.family == kDecoder;
+  if (config.Flag("is_causal", is_causal) != is_causal) {
+    config.Refuse("is_causal", absl::StrCat("is supported only as ",
+                                            is_causal ? "true" : "false"));
   }
 }
 
 }  // namespace
 
-absl::StatusOr<BuildFunction> FindArchitecture(Config& config) {
+absl::StatusOr<BuildFunction> FindArchitecture(
+    Config& config, const std::optional<Embedder>& embedder) {
   const std::string model_type = config.Text("model_type");
   const Architecture* architecture =
       std::ranges::find(kArchitectures, model_type, &Architecture::model_type);
@@ -59,17 +137,13 @@ absl::StatusOr<BuildFunction> FindArchitecture(Config& config) {
                      absl::StrJoin(kArchitectures, ", ", append_type)));
     return config.status();
   }
-  CheckClasses(config, *architecture);
-  for (const char* key : {"quantization_config", "quantization"}) {
-    if (config.Has(key)) {
-      config.Refuse(key, "is not supported; use an unquantized checkpoint");
-    }
-  }
-  if (!config.Flag("is_causal", true)) {
-    config.Refuse("is_causal", "is supported only as true");
-  }
+  const Task task = ReadTask(config, *architecture, embedder);
+  RefuseVariants(config, *architecture);
   TENON_RETURN_IF_ERROR(config.status());
-  return architecture->build;
+  return BuildFunction(
+      [architecture, task](Config& fields, const WeightSource& weights) {
+        return architecture->build(fields, weights, task);
+      });
 }
 
 }  // namespace tenon::models

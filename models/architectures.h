@@ -1,19 +1,28 @@
 #ifndef TENON_MODELS_ARCHITECTURES_H_
 #define TENON_MODELS_ARCHITECTURES_H_
 
+#include <functional>
+#include <optional>
+
 #include "absl/status/statusor.h"
 #include "common/ir.h"
 #include "models/config.h"
+#include "models/task.h"
 #include "models/weight_source.h"
 
 namespace tenon::models {
 
-using BuildFunction = absl::StatusOr<ir::Graph> (*)(Config&,
-                                                    const WeightSource&);
+using BuildFunction =
+    std::function<absl::StatusOr<ir::Graph>(Config&, const WeightSource&)>;
 
 // Returns the function that builds the graph which `config` describes. Refuses,
 // by name, an unknown architecture and the fields that none supports.
-absl::StatusOr<BuildFunction> FindArchitecture(Config& config);
+//
+// With an `embedder`, any architecture embeds. Without, a class that ends in
+// "ForSequenceClassification" classifies, a decoder generates, and an encoder
+// gives the mean of its tokens' states.
+absl::StatusOr<BuildFunction> FindArchitecture(
+    Config& config, const std::optional<Embedder>& embedder = std::nullopt);
 
 }  // namespace tenon::models
 

@@ -12,7 +12,9 @@
 #include "common/status.h"
 #include "models/config.h"
 #include "models/graph_builder.h"
+#include "models/heads.h"
 #include "models/layers.h"
+#include "models/task.h"
 #include "models/weight_source.h"
 
 namespace tenon::models {
@@ -60,10 +62,8 @@ Gpt2 ReadGpt2(Config& config) {
 
 Value SelfAttention(GraphBuilder& g, Value x, const std::string& name,
                     const Gpt2& model, int layer) {
-  ir::Attention attention;
-  attention.set_num_heads(model.heads);
-  attention.set_num_kv_heads(model.heads);
-  attention.set_head_size(model.width / model.heads);
+  ir::Attention attention =
+      MakeAttention(model.heads, model.heads, model.width / model.heads);
   const double scale =
       model.scale_by_head_size ? 1 / std::sqrt(attention.head_size()) : 1;
   attention.set_scale(model.scale_by_layer ? scale / (layer + 1) : scale);
@@ -82,17 +82,8 @@ Value Mlp(GraphBuilder& g, Value x, const std::string& name,
   return Conv1D(g, x, name + ".c_proj", model.width);
 }
 
-}  // namespace
-
-absl::StatusOr<ir::Graph> BuildGpt2(Config& config,
-                                    const WeightSource& weights) {
-  const Gpt2 model = ReadGpt2(config);
-  TENON_RETURN_IF_ERROR(config.status());
-
-  GraphBuilder g(weights, "transformer.");
-  const auto [embedding, head] =
-      g.TiedWeights("transformer.wte.weight", "lm_head.weight",
-                    {model.vocabulary, model.width}, model.tied);
+// All but the last norm.
+Value Body(GraphBuilder& g, Value embedding, const Gpt2& model) {
   const Value position_embedding =
       g.Weight("transformer.wpe.weight", {model.max_positions, model.width});
   Value x = g.Embed(embedding, g.TokenIds());
@@ -104,6 +95,26 @@ absl::StatusOr<ir::Graph> BuildGpt2(Config& config,
     h = LayerNorm(g, x, layer + ".ln_2", model.epsilon);
     x = g.Add(x, Mlp(g, h, layer + ".mlp", model));
   }
+  return x;
+}
+
+}  // namespace
+
+absl::StatusOr<ir::Graph> BuildGpt2(Config& config, const WeightSource& weights,
+                                    const Task& task) {
+  const Gpt2 model = ReadGpt2(config);
+  TENON_RETURN_IF_ERROR(config.status());
+
+  GraphBuilder g(weights, "transformer.");
+  const char* table = "transformer.wte.weight";
+  if (task.kind != Task::Kind::kGenerate) {
+    Value x = Body(g, g.Weight(table, {model.vocabulary, model.width}), model);
+    x = LayerNorm(g, x, "transformer.ln_f", model.epsilon);
+    return FinishCausalEncoder(std::move(g), x, task, model.max_positions);
+  }
+  const auto [embedding, head] = g.TiedWeights(
+      table, "lm_head.weight", {model.vocabulary, model.width}, model.tied);
+  Value x = Body(g, embedding, model);
   x = g.GatherRows(x, g.OutputRows());
   x = LayerNorm(g, x, "transformer.ln_f", model.epsilon);
   const Value logits = g.MatMul(x, head, /*transpose_b=*/true);

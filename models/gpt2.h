@@ -4,12 +4,13 @@
 #include "absl/status/statusor.h"
 #include "common/ir.h"
 #include "models/config.h"
+#include "models/task.h"
 #include "models/weight_source.h"
 
 namespace tenon::models {
 
-absl::StatusOr<ir::Graph> BuildGpt2(Config& config,
-                                    const WeightSource& weights);
+absl::StatusOr<ir::Graph> BuildGpt2(Config& config, const WeightSource& weights,
+                                    const Task& task);
 
 }  // namespace tenon::models
 

@@ -12,6 +12,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "absl/types/span.h"
 #include "common/ir.h"
@@ -24,6 +25,23 @@ namespace {
 // What calls return after an error. It has no dimensions.
 constexpr Value kNoValue{-1};
 
+// Ends a graph whose weights are assumed, and whose layers have no end. The
+// planner takes fewer nodes than this.
+constexpr int kMaxValues = 1 << 16;
+
+std::string WithOldNormNames(std::string_view name) {
+  return absl::StrReplaceAll(name, {{"LayerNorm.weight", "LayerNorm.gamma"},
+                                    {"LayerNorm.bias", "LayerNorm.beta"}});
+}
+
+ir::Value Indices(std::string_view name, std::string_view symbol) {
+  ir::Value value;
+  value.set_name(name);
+  value.set_dtype(ir::DTYPE_I32);
+  *value.add_shape() = SymbolicDim(symbol);
+  return value;
+}
+
 }  // namespace
 
 Value GraphBuilder::TokenIds() {
@@ -32,6 +50,18 @@ Value GraphBuilder::TokenIds() {
 
 Value GraphBuilder::Positions() {
   return StepInput("positions", ir::STEP_INPUT_POSITIONS, kTokensSymbol);
+}
+
+Value GraphBuilder::PositionsAfterPadding(int32_t padding_token) {
+  const Value positions = Push(Indices("positions", kTokensSymbol));
+  ir::Node& node = *graph_.add_nodes();
+  node.mutable_positions_after_padding()->set_padding_token(padding_token);
+  node.add_outputs(static_cast<int>(positions));
+  return positions;
+}
+
+Value GraphBuilder::Segments() {
+  return StepInput("segments", ir::STEP_INPUT_SEGMENTS, kTokensSymbol);
 }
 
 Value GraphBuilder::OutputRows() {
@@ -50,6 +80,17 @@ Value GraphBuilder::Weight(std::string_view name,
   for (const int64_t size : shape) *value.add_shape() = FixedDim(size);
   *value.mutable_weight() = *std::move(stored);
   return Push(std::move(value));
+}
+
+Value GraphBuilder::FirstRowOfWeight(std::string_view name, int64_t rows,
+                                     int64_t columns) {
+  const Value weight = Weight(name, {rows, columns});
+  if (!ok()) return kNoValue;
+  ir::Value& value = *graph_.mutable_values(static_cast<int>(weight));
+  *value.mutable_shape() = MakeShape({FixedDim(columns)});
+  value.mutable_weight()->clear_shape();
+  value.mutable_weight()->add_shape(columns);
+  return weight;
 }
 
 Value GraphBuilder::Literal(std::string_view name,
@@ -78,24 +119,26 @@ Value GraphBuilder::Embed(Value table, Value ids) {
   ir::Node node;
   node.mutable_embed();
   return Emit("embed", std::move(node), {table, ids},
-              IsMatrix(table) && Get(ids).has_step_input(), Rows(ids),
-              {Width(table)})[0];
+              IsMatrix(table) && IsIndices(ids), Rows(ids), {Width(table)})[0];
 }
 
 Value GraphBuilder::GatherRows(Value x, Value indices) {
   ir::Node node;
   node.mutable_gather_rows();
   return Emit("gather_rows", std::move(node), {x, indices},
-              IsMatrix(x) && Get(indices).has_step_input(), Rows(indices),
-              {Width(x)})[0];
+              IsMatrix(x) && IsIndices(indices), Rows(indices), {Width(x)})[0];
 }
 
-Value GraphBuilder::RmsNorm(Value x, Value scale, float epsilon) {
-  return Norm(ir::Norm::KIND_RMS, epsilon, {x, scale});
+Value GraphBuilder::RmsNorm(Value x, Value scale, float epsilon,
+                            float scale_offset) {
+  return Norm(ir::Norm::KIND_RMS, epsilon, scale_offset, {x, scale});
 }
 
-Value GraphBuilder::LayerNorm(Value x, Value scale, Value bias, float epsilon) {
-  return Norm(ir::Norm::KIND_LAYER, epsilon, {x, scale, bias});
+Value GraphBuilder::LayerNorm(Value x, Value scale, std::optional<Value> bias,
+                              float epsilon) {
+  std::vector<Value> inputs = {x, scale};
+  if (bias) inputs.push_back(*bias);
+  return Norm(ir::Norm::KIND_LAYER, epsilon, /*scale_offset=*/0, inputs);
 }
 
 Value GraphBuilder::MatMul(Value a, Value b, bool transpose_b) {
@@ -137,14 +180,22 @@ std::vector<Value> GraphBuilder::SplitColumns(
               IsMatrix(x) && Width(x) == total, Rows(x), widths);
 }
 
-Value GraphBuilder::RotaryTable(Value positions, Value inverse_frequencies) {
+Value GraphBuilder::RotaryTable(Value positions, Value inverse_frequencies,
+                                float magnitude,
+                                std::optional<LongFrequencies> when_long) {
   ir::Node node;
   node.mutable_rotary_table();
+  if (magnitude != 1) node.mutable_rotary_table()->set_magnitude(magnitude);
+  std::vector<Value> inputs = {positions, inverse_frequencies};
+  if (when_long) {
+    inputs.push_back(when_long->frequencies);
+    graph_.set_longest_short_sequence(when_long->longest_short_sequence);
+  }
   const int64_t half = Width(inverse_frequencies);
-  return Emit(
-      "rotary_table", std::move(node), {positions, inverse_frequencies},
-      Get(positions).has_step_input() && IsVector(inverse_frequencies, half),
-      Rows(positions), {2 * half})[0];
+  return Emit("rotary_table", std::move(node), inputs,
+              IsIndices(positions) && IsVector(inverse_frequencies, half) &&
+                  IsVector(inputs.back(), half),
+              Rows(positions), {2 * half})[0];
 }
 
 Value GraphBuilder::Attention(Value q, Value k, Value v,
@@ -158,12 +209,22 @@ Value GraphBuilder::Attention(Value q, Value k, Value v,
   };
   std::vector<Value> inputs = {q, k, v};
   if (rotary_table) inputs.push_back(*rotary_table);
-  return Emit("attention", std::move(node), inputs,
-              has_heads(q, attention.num_heads()) &&
-                  has_heads(k, attention.num_kv_heads()) &&
-                  has_heads(v, attention.num_kv_heads()) &&
-                  (!rotary_table || has_heads(*rotary_table, 1)),
-              Rows(q), {Width(q)})[0];
+  return Emit(
+      "attention", std::move(node), inputs,
+      has_heads(q, attention.num_heads()) &&
+          has_heads(k, attention.num_kv_heads()) &&
+          has_heads(v, attention.num_kv_heads()) &&
+          (!rotary_table || Width(*rotary_table) <= attention.head_size()),
+      Rows(q), {Width(q)})[0];
+}
+
+Value GraphBuilder::Pool(Value x, ir::Pool::Kind kind) {
+  graph_.set_kind(ir::Graph::KIND_ENCODER);
+  ir::Node node;
+  node.mutable_pool()->set_kind(kind);
+  return Emit("pool", std::move(node), {x},
+              IsMatrix(x) && Rows(x).symbol() == kTokensSymbol,
+              SymbolicDim(kOutputsSymbol), {Width(x)})[0];
 }
 
 int64_t GraphBuilder::Width(Value x) const {
@@ -171,13 +232,14 @@ int64_t GraphBuilder::Width(Value x) const {
   return shape.empty() ? 0 : shape.rbegin()->factor();
 }
 
-absl::StatusOr<ir::Graph> GraphBuilder::Finish(Value logits,
+absl::StatusOr<ir::Graph> GraphBuilder::Finish(Value output,
                                                int64_t max_positions) && {
   TENON_RETURN_IF_ERROR(status_);
-  ir::Value& value = *graph_.mutable_values(static_cast<int>(logits));
-  value.set_name("logits");
+  ir::Value& value = *graph_.mutable_values(static_cast<int>(output));
+  value.set_name(graph_.kind() == ir::Graph::KIND_ENCODER ? "vectors"
+                                                          : "logits");
   value.set_dtype(ir::DTYPE_F32);
-  graph_.add_outputs(static_cast<int>(logits));
+  graph_.add_outputs(static_cast<int>(output));
   graph_.set_max_positions(max_positions);
   return std::move(graph_);
 }
@@ -196,12 +258,19 @@ bool GraphBuilder::IsVector(Value x, int64_t size) const {
   return Get(x).shape_size() == 1 && SameDim(Rows(x), FixedDim(size));
 }
 
-std::string_view GraphBuilder::StoredName(std::string_view name) const {
-  const std::string_view bare = absl::StripPrefix(name, base_prefix_);
-  return !weights_.Has(name) && weights_.Has(bare) ? bare : name;
+std::string GraphBuilder::StoredName(std::string_view name) const {
+  for (const std::string_view form :
+       {name, absl::StripPrefix(name, base_prefix_)}) {
+    if (weights_.Has(form)) return std::string(form);
+    if (weights_.Has(WithOldNormNames(form))) return WithOldNormNames(form);
+  }
+  return std::string(name);
 }
 
 Value GraphBuilder::Push(ir::Value value) {
+  if (graph_.values_size() >= kMaxValues) {
+    status_.Update(InvalidArgument("the model has too many layers"));
+  }
   if (!ok()) return kNoValue;
   *graph_.add_values() = std::move(value);
   return Value{graph_.values_size() - 1};
@@ -209,23 +278,23 @@ Value GraphBuilder::Push(ir::Value value) {
 
 Value GraphBuilder::StepInput(std::string_view name, ir::StepInput input,
                               std::string_view symbol) {
-  ir::Value value;
-  value.set_name(name);
-  value.set_dtype(ir::DTYPE_I32);
-  *value.add_shape() = SymbolicDim(symbol);
+  ir::Value value = Indices(name, symbol);
   value.set_step_input(input);
   return Push(std::move(value));
 }
 
-Value GraphBuilder::Norm(ir::Norm::Kind kind, float epsilon,
+Value GraphBuilder::Norm(ir::Norm::Kind kind, float epsilon, float scale_offset,
                          const std::vector<Value>& inputs) {
   ir::Node node;
   node.mutable_norm()->set_kind(kind);
   node.mutable_norm()->set_epsilon(epsilon);
+  node.mutable_norm()->set_scale_offset(scale_offset);
   const Value x = inputs.front();
+  const int64_t group = Width(inputs[1]);
   const bool vectors_fit =
+      group != 0 && Width(x) % group == 0 &&
       std::all_of(inputs.begin() + 1, inputs.end(),
-                  [&](Value vector) { return IsVector(vector, Width(x)); });
+                  [&](Value vector) { return IsVector(vector, group); });
   return Emit("norm", std::move(node), inputs, IsMatrix(x) && vectors_fit,
               Rows(x), {Width(x)})[0];
 }

@@ -2,6 +2,7 @@
 //
 //   inspect_checkpoint locate|locate-without-weights MODEL   prints the folder
 //   inspect_checkpoint graph MODEL                           prints it as JSON
+//   inspect_checkpoint graph-without-weights FOLDER          the same
 
 #include <iostream>
 #include <string>
@@ -24,7 +25,10 @@ absl::StatusOr<std::string> Inspect(std::string_view command,
   TENON_ASSIGN_OR_RETURN(std::string folder,
                          LocateCheckpoint(model, CheckpointFiles::kAll));
   if (command == "locate") return folder;
-  TENON_ASSIGN_OR_RETURN(const ir::Graph graph, LoadGraph(folder));
+  TENON_ASSIGN_OR_RETURN(const ir::Graph graph,
+                         command == "graph"
+                             ? LoadGraph(folder)
+                             : LoadGraphWithoutWeights(folder, ir::DTYPE_F32));
   std::string json;
   TENON_RETURN_IF_ERROR(google::protobuf::json::MessageToJsonString(
       graph, &json, {.always_print_fields_with_no_presence = true}));

@@ -1,10 +1,15 @@
 #include "models/layers.h"
 
+#include <cmath>
 #include <cstdint>
+#include <iterator>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "common/ir.h"
 #include "models/config.h"
@@ -26,15 +31,46 @@ Value Conv1D(GraphBuilder& g, Value x, const std::string& name,
   return g.Add(x, g.Weight(name + ".bias", {outputs}));
 }
 
-Value RmsNorm(GraphBuilder& g, Value x, const std::string& name,
-              float epsilon) {
-  return g.RmsNorm(x, g.Weight(name + ".weight", {g.Width(x)}), epsilon);
+Value LayerNorm(GraphBuilder& g, Value x, const std::string& name,
+                float epsilon, bool has_bias) {
+  const Value scale = g.Weight(name + ".weight", {g.Width(x)});
+  std::optional<Value> bias;
+  if (has_bias) bias = g.Weight(name + ".bias", {g.Width(x)});
+  return g.LayerNorm(x, scale, bias, epsilon);
 }
 
-Value LayerNorm(GraphBuilder& g, Value x, const std::string& name,
-                float epsilon) {
-  const Value scale = g.Weight(name + ".weight", {g.Width(x)});
-  return g.LayerNorm(x, scale, g.Weight(name + ".bias", {g.Width(x)}), epsilon);
+ir::Attention MakeAttention(int64_t heads, int64_t kv_heads,
+                            int64_t head_size) {
+  ir::Attention attention;
+  attention.set_num_heads(heads);
+  attention.set_num_kv_heads(kv_heads);
+  attention.set_head_size(head_size);
+  attention.set_scale(1 / std::sqrt(head_size));
+  return attention;
+}
+
+ir::Attention ReadEncoderAttention(Config& config, std::string_view key,
+                                   int64_t width) {
+  const int64_t heads = config.Size(key, 12);
+  if (width % heads != 0) {
+    config.Refuse(key, absl::StrCat("does not divide the width, ", width));
+  }
+  ir::Attention attention = MakeAttention(heads, heads, width / heads);
+  attention.mutable_rules()->set_bidirectional(true);
+  return attention;
+}
+
+ir::Activation SoftCap(float cap) {
+  ir::Activation activation;
+  activation.set_kind(ir::Activation::KIND_SOFT_CAP);
+  activation.set_upper(cap);
+  return activation;
+}
+
+ir::Activation Relu() {
+  ir::Activation activation;
+  activation.set_kind(ir::Activation::KIND_RELU);
+  return activation;
 }
 
 ir::Activation ReadActivation(Config& config, std::string_view key,
@@ -61,6 +97,30 @@ ir::Activation ReadActivation(Config& config, std::string_view key,
   }
   config.Refuse(key, absl::StrCat("is '", name, "', which is not supported"));
   return activation;
+}
+
+std::vector<bool> ReadSlidingLayers(
+    Config& config, int64_t layers,
+    absl::FunctionRef<bool(int64_t layer)> slides) {
+  std::vector<bool> sliding(layers);
+  for (int64_t i = 0; i < layers; ++i) sliding[i] = slides(i);
+  if (!config.Has("layer_types")) return sliding;
+
+  const std::vector<std::string> types = config.Texts("layer_types");
+  if (std::ssize(types) != layers) {
+    config.Refuse(
+        "layer_types",
+        absl::StrCat("has ", types.size(), " entries for ", layers, " layers"));
+    return sliding;
+  }
+  for (int64_t i = 0; i < layers; ++i) {
+    sliding[i] = types[i] == "sliding_attention";
+    if (!sliding[i] && types[i] != "full_attention") {
+      config.Refuse("layer_types", absl::StrCat("has '", types[i],
+                                                "', which is not supported"));
+    }
+  }
+  return sliding;
 }
 
 }  // namespace tenon::models

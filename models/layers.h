@@ -7,7 +7,9 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "common/ir.h"
 #include "models/config.h"
 #include "models/graph_builder.h"
@@ -22,13 +24,30 @@ Value Linear(GraphBuilder& g, Value x, const std::string& name, int64_t outputs,
 Value Conv1D(GraphBuilder& g, Value x, const std::string& name,
              int64_t outputs);
 
-Value RmsNorm(GraphBuilder& g, Value x, const std::string& name, float epsilon);
 Value LayerNorm(GraphBuilder& g, Value x, const std::string& name,
-                float epsilon);
+                float epsilon, bool has_bias = true);
+
+// Heads of `head_size`, scaled by its inverse square root.
+ir::Attention MakeAttention(int64_t heads, int64_t kv_heads, int64_t head_size);
+
+// Bidirectional attention whose heads, counted by the field `key`, share
+// `width`.
+ir::Attention ReadEncoderAttention(Config& config, std::string_view key,
+                                   int64_t width);
+
+ir::Activation SoftCap(float cap);
+inline ir::Activation Tanh() { return SoftCap(1); }
+ir::Activation Relu();
 
 // Reads a field that holds one of transformers' names for an activation.
 ir::Activation ReadActivation(Config& config, std::string_view key,
                               const std::string& fallback);
+
+// For each layer, whether its attention has a sliding window: as "layer_types"
+// says, or in an older configuration as `slides` does.
+std::vector<bool> ReadSlidingLayers(
+    Config& config, int64_t layers,
+    absl::FunctionRef<bool(int64_t layer)> slides);
 
 }  // namespace tenon::models
 

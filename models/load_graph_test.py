@@ -154,14 +154,14 @@ def test_llama3_frequencies_are_those_of_transformers_in_fp32(tmp_path):
 @pytest.mark.parametrize(
     ("fields", "edit", "error"),
     [
-        (LLAMA, {"model_type": "mamba"}, "'mamba'; the supported architectures are gpt2, llama"),
+        (LLAMA, {"model_type": "mamba"}, "'mamba'; the supported architectures are bert, dis"),
         (LLAMA, {"model_type": None}, "'model_type' must be a string, but is missing"),
         (LLAMA, {"architectures": ["LlamaForTokenClassification"]}, "LlamaForTokenClassification"),
         (LLAMA, {"quantization_config": {"bits": 4}}, "'quantization_config' is not supported"),
         (LLAMA, {"is_causal": False}, "'is_causal'"),
         (LLAMA, {"sliding_window": 16}, "'sliding_window'"),
         (LLAMA, {"hidden_act": "relu2"}, "'hidden_act' is 'relu2'"),
-        (LLAMA, {"rope_scaling": {"rope_type": "yarn"}}, "'rope_scaling.rope_type' is 'yarn'"),
+        (LLAMA, {"rope_scaling": {"rope_type": "axial"}}, "'rope_scaling.rope_type' is 'axial'"),
         (LLAMA, {"rope_scaling": {"type": "linear"}}, "'rope_scaling.factor' must be"),
         (LLAMA, {"rope_scaling": 3}, "'rope_scaling' must be an object"),
         (LLAMA, {"partial_rotary_factor": 0.5}, "'partial_rotary_factor'"),

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/types/span.h"
@@ -35,15 +36,16 @@ class StoredWeights : public WeightSource {
   // `origin` is where a missing tensor is said to be missing.
   explicit StoredWeights(std::string origin) : origin_(std::move(origin)) {}
 
-  absl::Status AddFile(const std::string& path) {
+  absl::Status AddFile(const std::string& path, const std::string& prefix) {
     TENON_ASSIGN_OR_RETURN(MappedFile file, MappedFile::Open(path));
     const std::string_view contents = file.contents();
     files_.push_back(std::move(file));
     const absl::StatusOr<SafetensorsHeader> header = ParseSafetensors(contents);
     TENON_RETURN_IF_ERROR(WithContext(header.status(), path));
     for (const auto& [name, entry] : *header) {
-      const auto [other, is_new] = tensors_.try_emplace(
-          name, path, entry, contents.substr(entry.offset, entry.bytes));
+      const auto [other, is_new] =
+          tensors_.try_emplace(prefix + name, path, entry,
+                               contents.substr(entry.offset, entry.bytes));
       if (!is_new) {
         return InvalidArgument(path, ": tensor '", name, "' is also in ",
                                other->second.path);
@@ -101,13 +103,24 @@ class StoredWeights : public WeightSource {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<WeightSource>> OpenStoredWeights(
-    const std::string& folder) {
+    const std::string& folder, const std::vector<std::string>& modules) {
   TENON_ASSIGN_OR_RETURN(const auto files, ListWeightFiles(folder));
   const std::filesystem::path root = folder;
   auto weights = std::make_unique<StoredWeights>(
       root / (files.size() == 1 ? *files.begin() : kShardIndexFile));
   for (const std::string& file : files) {
-    TENON_RETURN_IF_ERROR(weights->AddFile(root / file));
+    TENON_RETURN_IF_ERROR(weights->AddFile(root / file, ""));
+  }
+  for (const std::string& module : modules) {
+    const absl::Status status =
+        weights->AddFile(root / module / kWeightsFile, module + "/");
+    if (absl::IsNotFound(status)) {
+      return InvalidArgument(
+          status.message(),
+          "; if the module's weights are pickled, write them again with "
+          "SentenceTransformer(MODEL).save('converted')");
+    }
+    TENON_RETURN_IF_ERROR(status);
   }
   return weights;
 }

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "models/weight_source.h"
@@ -10,8 +11,10 @@
 namespace tenon::models {
 
 // Maps and validates the safetensors files in `folder`, an absolute path.
+// The tensors of each of `modules`, a folder inside it, are named
+// "MODULE/TENSOR".
 absl::StatusOr<std::unique_ptr<WeightSource>> OpenStoredWeights(
-    const std::string& folder);
+    const std::string& folder, const std::vector<std::string>& modules);
 
 }  // namespace tenon::models
 

@@ -57,10 +57,10 @@ absl::Status RefusePickles(std::string_view model, std::string_view revision) {
       model,
       " has only pickled weights, which are unsafe to load; write a folder "
       "'converted' with safetensors by running: python -c \"import "
-      "transformers as t; [c.from_pretrained(",
+      "transformers as t; load = lambda c: c.from_pretrained(",
       arguments,
-      ").save_pretrained('converted') for c in (t.AutoModelForCausalLM, "
-      "t.AutoTokenizer)]\"");
+      "); [load(c).save_pretrained('converted') for c in (getattr(t, "
+      "load(t.AutoConfig).architectures[0]), t.AutoTokenizer)]\"");
 }
 
 }  // namespace tenon::models

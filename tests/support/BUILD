@@ -12,6 +12,18 @@ filegroup(
 )
 
 filegroup(
+    name = "families",
+    srcs = [
+        "families.py",
+        ":checkpoints",
+    ],
+    visibility = [
+        "//models:__pkg__",
+        "//tests:__pkg__",
+    ],
+)
+
+filegroup(
     name = "server",
     srcs = ["server.py"],
 )

@@ -67,12 +67,13 @@ def write_checkpoint(
     folder: Path,
     dtype: torch.dtype = torch.bfloat16,
     device: str = "cpu",
+    auto_class: Any = AutoModelForCausalLM,
     **save_options: Any,
 ) -> Path:
     """Saves a seeded random model with no tokenizer. `device` draws the weights."""
     torch.manual_seed(0)
     with torch.device(device):
-        model = AutoModelForCausalLM.from_config(config, dtype=dtype)
+        model = auto_class.from_config(config, dtype=dtype)
     # Biases start at 0 and norm scales at 1, which would hide a mix-up of them.
     with torch.no_grad():
         for parameter in model.parameters():

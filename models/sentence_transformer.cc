@@ -1,0 +1,184 @@
+#include "models/sentence_transformer.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "common/ir.h"
+#include "common/status.h"
+#include "models/config.h"
+#include "models/layers.h"
+#include "models/module_list.h"
+#include "models/task.h"
+#include "models/weight_files.h"
+
+namespace tenon::models {
+namespace {
+
+absl::StatusOr<Config> ReadIfPresent(const std::string& path) {
+  absl::StatusOr<Config> config = Config::Read(path);
+  if (absl::IsNotFound(config.status())) return Config::Parse("{}", path);
+  return config;
+}
+
+std::vector<std::string> ReadPoolingModes(Config& config) {
+  if (config.IsList("pooling_mode")) return config.Texts("pooling_mode");
+  if (config.Has("pooling_mode")) return {config.Text("pooling_mode")};
+  static constexpr std::pair<const char*, const char*> kOldFlags[] = {
+      {"pooling_mode_cls_token", "cls"},
+      {"pooling_mode_max_tokens", "max"},
+      {"pooling_mode_mean_tokens", "mean"},
+      {"pooling_mode_mean_sqrt_len_tokens", "mean_sqrt_len_tokens"},
+      {"pooling_mode_weightedmean_tokens", "weightedmean"},
+      {"pooling_mode_lasttoken", "lasttoken"},
+  };
+  std::vector<std::string> modes;
+  for (const auto& [flag, mode] : kOldFlags) {
+    if (config.Flag(flag, false)) modes.emplace_back(mode);
+  }
+  if (modes.empty()) modes.emplace_back("mean");
+  return modes;
+}
+
+ir::Pool::Kind ReadPooling(Config& config) {
+  const std::string mode = absl::StrJoin(ReadPoolingModes(config), " and ");
+  if (mode == "lasttoken") return ir::Pool::KIND_LAST;
+  if (mode != "mean" && mode != "cls") {
+    config.Refuse(
+        "pooling_mode",
+        absl::StrCat("is '", mode,
+                     "'; only one of mean, cls and lasttoken is supported"));
+  }
+  if (!config.Flag("include_prompt", true)) {
+    config.Refuse("include_prompt", "is supported only as true");
+  }
+  return mode == "cls" ? ir::Pool::KIND_FIRST : ir::Pool::KIND_MEAN;
+}
+
+ir::Activation ReadTorchActivation(Config& config) {
+  const std::string name = config.Text("activation_function", "torch.nn.Tanh");
+  const std::string type =
+      name.starts_with("torch.nn.") ? name.substr(name.rfind('.') + 1) : "";
+  if (type == "Tanh") return Tanh();
+  if (type == "ReLU") return Relu();
+  ir::Activation activation;
+  if (type == "GELU") {
+    activation.set_kind(ir::Activation::KIND_GELU_ERF);
+  } else if (type == "SiLU") {
+    activation.set_kind(ir::Activation::KIND_SWISH);
+  } else if (type != "Identity") {
+    config.Refuse("activation_function",
+                  absl::StrCat("is '", name, "', which is not supported"));
+  }
+  return activation;
+}
+
+Embedder::Dense ReadDense(Config& config, const std::string& folder) {
+  if (config.Flag("use_residual", false)) {
+    config.Refuse("use_residual", "is not supported");
+  }
+  for (const char* key : {"module_input_name", "module_output_name"}) {
+    if (config.Text(key, "sentence_embedding") != "sentence_embedding") {
+      config.Refuse(key, "is supported only as 'sentence_embedding'");
+    }
+  }
+  return {.folder = folder,
+          .outputs = config.Size("out_features"),
+          .has_bias = config.Flag("bias", true),
+          .activation = ReadTorchActivation(config)};
+}
+
+// Refuses the settings that make the transformer compute something else.
+void CheckTransformer(Config& config) {
+  if (config.Text("transformer_task", "feature-extraction") !=
+      "feature-extraction") {
+    config.Refuse("transformer_task",
+                  "is supported only as 'feature-extraction'");
+  }
+  for (const char* key : {"config_args", "config_kwargs"}) {
+    if (config.Has(key))
+      config.Refuse(key, "is not supported; put its fields in config.json");
+  }
+  Config modalities = config.Section("modality_config");
+  if (modalities.Has("message")) {
+    modalities.Refuse(
+        "message",
+        "is not supported: texts are embedded without a chat template");
+  }
+}
+
+// Newer versions keep the length in the tokenizer's configuration, where an
+// enormous number stands for no limit.
+absl::StatusOr<int64_t> ReadMaxLength(const std::string& folder,
+                                      Config& transformer) {
+  if (transformer.Has("max_seq_length"))
+    return transformer.Size("max_seq_length");
+  TENON_ASSIGN_OR_RETURN(Config tokenizer,
+                         ReadIfPresent(folder + "/tokenizer_config.json"));
+  const double length = tokenizer.Number("model_max_length", Config::kMaxSize);
+  TENON_RETURN_IF_ERROR(tokenizer.status());
+  return static_cast<int64_t>(std::clamp<double>(length, 1, Config::kMaxSize));
+}
+
+absl::Status CheckOrder(const std::string& folder,
+                        const std::vector<ListedModule>& modules) {
+  for (size_t i = 0; i < modules.size(); ++i) {
+    const ListedModule& module = modules[i];
+    bool fits = module.type == "Dense" ||
+                (module.type == "Normalize" && i + 1 == modules.size());
+    if (i == 0) fits = module.type == "Transformer" && module.folder.empty();
+    if (i == 1) fits = module.type == "Pooling";
+    if (fits) continue;
+    return InvalidArgument(
+        folder, "/", kModuleListFile, ": the module ", module.type,
+        " is not supported in its place; the order must be Transformer (in "
+        "this folder), Pooling, any Dense, and perhaps Normalize");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<Embedder>> ReadEmbedder(
+    const std::string& folder) {
+  TENON_ASSIGN_OR_RETURN(std::vector<ListedModule> modules,
+                         ListModules(folder));
+  std::erase_if(modules, [](const ListedModule& module) {
+    return module.type == "Dropout";
+  });
+  TENON_RETURN_IF_ERROR(CheckOrder(folder, modules));
+  // A cross-encoder has only its transformer.
+  if (modules.size() < 2) return std::nullopt;
+
+  Embedder embedder;
+  for (const ListedModule& module : modules) {
+    if (module.type != "Pooling" && module.type != "Dense") continue;
+    TENON_ASSIGN_OR_RETURN(Config config,
+                           Config::Read(absl::StrCat(folder, "/", module.folder,
+                                                     "/", kConfigFile)));
+    if (module.type == "Pooling") {
+      embedder.pooling = ReadPooling(config);
+    } else {
+      embedder.dense.push_back(ReadDense(config, module.folder));
+    }
+    TENON_RETURN_IF_ERROR(config.status());
+  }
+  TENON_ASSIGN_OR_RETURN(
+      Config transformer,
+      ReadIfPresent(absl::StrCat(folder, "/", kSentenceConfigFile)));
+  CheckTransformer(transformer);
+  TENON_ASSIGN_OR_RETURN(embedder.max_length,
+                         ReadMaxLength(folder, transformer));
+  TENON_RETURN_IF_ERROR(transformer.status());
+  return embedder;
+}
+
+}  // namespace tenon::models

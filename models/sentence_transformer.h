@@ -1,0 +1,20 @@
+#ifndef TENON_MODELS_SENTENCE_TRANSFORMER_H_
+#define TENON_MODELS_SENTENCE_TRANSFORMER_H_
+
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "models/task.h"
+
+namespace tenon::models {
+
+// Reads the sentence-transformers files in `folder`, of any version of that
+// library. Nothing if they have no pooling, or if there are none. Refuses, by
+// name, a module or a setting that is not supported. A Normalize module at the
+// end is left to the gateway.
+absl::StatusOr<std::optional<Embedder>> ReadEmbedder(const std::string& folder);
+
+}  // namespace tenon::models
+
+#endif  // TENON_MODELS_SENTENCE_TRANSFORMER_H_

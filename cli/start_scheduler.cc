@@ -18,10 +18,12 @@ absl::StatusOr<std::unique_ptr<RpcServer>> StartScheduler(
     const RpcChannel& planner, const RpcChannel& kernels) {
   TENON_ASSIGN_OR_RETURN(ir::Graph graph, models::LoadGraph(folder));
   TENON_ASSIGN_OR_RETURN(
-      const ir::StepLimits limits,
+      const ir::Program program,
       scheduler::PlanAndLoad(std::move(graph), setup.plan, planner, kernels));
+  scheduler::SchedulerOptions options = setup.options;
+  options.can_adjust_logits = program.has_adjusted_logits();
   return RpcServer::Start(
-      scheduler::MakeService(limits, setup.options,
+      scheduler::MakeService(program.limits(), options,
                              kernels::OpenStepStream(kernels), Fail),
       setup.address);
 }

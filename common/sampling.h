@@ -14,6 +14,10 @@ namespace tenon {
 absl::StatusOr<SamplingParams> ResolveSampling(
     const common::v1::Sampling& sampling, int32_t vocabulary_size);
 
+// `sampling` must have passed ResolveSampling.
+void WriteLogitRules(const common::v1::Sampling& sampling,
+                     int32_t prompt_length, LogitRules& rules);
+
 }  // namespace tenon
 
 #endif  // TENON_COMMON_SAMPLING_H_

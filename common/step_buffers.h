@@ -4,6 +4,7 @@
 #ifndef TENON_COMMON_STEP_BUFFERS_H_
 #define TENON_COMMON_STEP_BUFFERS_H_
 
+#include <cfloat>
 #include <cstddef>
 #include <cstdint>
 
@@ -13,6 +14,9 @@
 namespace tenon {
 
 inline constexpr int kMaxTopLogprobs = 20;
+
+// The most tokens that a request can bias, and the most that it can ban.
+inline constexpr int kMaxListedTokens = 1024;
 
 // In a step's tokens: the token that was last sampled for the sequence's slot.
 inline constexpr int32_t kLastSampledToken = -1;
@@ -30,6 +34,52 @@ struct SamplingParams {
   int32_t token_limit = 0;
   // -1 if no log-probabilities are wanted.
   int32_t top_logprobs = -1;
+  float min_p = 0;
+  // Whether the sequence's slot has LogitRules.
+  bool adjusts_logits = false;
+};
+
+// The part of the Sampling message that changes logits.
+struct LogitRules {
+  float repetition_penalty = 1;
+  float frequency_penalty = 0;
+  float presence_penalty = 0;
+  int32_t prompt_length = 0;
+  int32_t min_tokens = 0;
+  int32_t num_biased = 0;
+  int32_t num_banned = 0;
+  // No token is biased twice.
+  int32_t biased_tokens[kMaxListedTokens];
+  float biases[kMaxListedTokens];
+  int32_t banned_tokens[kMaxListedTokens];
+
+  TENON_HOST_DEVICE bool HasPenalties() const {
+    return repetition_penalty != 1 || frequency_penalty != 0 ||
+           presence_penalty != 0;
+  }
+
+  // How many of banned_tokens cannot follow the token at `position`.
+  TENON_HOST_DEVICE int32_t NumBannedAfter(int32_t position) const {
+    return position + 1 - prompt_length < min_tokens ? num_banned : 0;
+  }
+
+  // These two leave -infinity as it is, and keep a finite logit finite.
+  TENON_HOST_DEVICE static float Biased(float logit, float bias) {
+    return logit < -FLT_MAX ? logit : Saturated(logit + bias);
+  }
+  // For a token of the sequence that its answer has `count` times.
+  TENON_HOST_DEVICE float Penalized(float logit, float count) const {
+    if (logit < -FLT_MAX) return logit;
+    logit = logit > 0 ? logit / repetition_penalty : logit * repetition_penalty;
+    if (count > 0) logit -= count * frequency_penalty + presence_penalty;
+    return Saturated(logit);
+  }
+
+ private:
+  TENON_HOST_DEVICE static float Saturated(float x) {
+    if (x > FLT_MAX) return FLT_MAX;
+    return x > -FLT_MAX ? x : -FLT_MAX;
+  }
 };
 
 // A run of consecutive tokens of one sequence.
@@ -46,6 +96,10 @@ struct SequenceChunk {
   // As in Step.Start of kernels.proto.
   bool is_long = false;
   int32_t second_segment = 0;
+  // The successors of its first num_scored tokens are scored, in the rows of
+  // the logits from first_scored on.
+  int32_t num_scored = 0;
+  int32_t first_scored = 0;
 
   TENON_HOST_DEVICE int32_t SegmentAt(int32_t position) const {
     return second_segment != 0 && position >= second_segment ? 1 : 0;
@@ -58,12 +112,14 @@ struct PageUpdate {
   int32_t page;
 };
 
-// All that is uploaded for a step, in one copy: this header, then the three
+// All that is uploaded for a step, in one copy: this header, then the four
 // arrays with no gaps.
 struct alignas(SequenceChunk) StepPacket {
   int32_t num_chunks;
   int32_t num_page_updates;
   int32_t num_tokens;
+  // The step's first outputs are these scores; the sampled tokens follow.
+  int32_t num_scored;
 
   TENON_HOST_DEVICE const SequenceChunk* chunks() const {
     return reinterpret_cast<const SequenceChunk*>(this + 1);
@@ -74,7 +130,11 @@ struct alignas(SequenceChunk) StepPacket {
   TENON_HOST_DEVICE const int32_t* tokens() const {
     return reinterpret_cast<const int32_t*>(page_updates() + num_page_updates);
   }
+  TENON_HOST_DEVICE const int32_t* scored_tokens() const {
+    return tokens() + num_tokens;
+  }
 
+  // `tokens` includes the scored ones.
   static constexpr int64_t Bytes(int64_t chunks, int64_t page_updates,
                                  int64_t tokens) {
     return sizeof(StepPacket) + chunks * sizeof(SequenceChunk) +
@@ -82,9 +142,10 @@ struct alignas(SequenceChunk) StepPacket {
   }
 };
 
-// All that is downloaded for an output row. The log-probabilities are written
-// only as far as they were asked for; if fewer tokens than that have a logit
-// above -infinity, the remaining top_tokens are kNoToken.
+// All that is downloaded for an output row, sampled or scored. The
+// log-probabilities are written only as far as they were asked for; if fewer
+// tokens than that have a logit above -infinity, the remaining top_tokens are
+// kNoToken.
 struct SampledToken {
   int32_t token;
   float logprob;
@@ -110,24 +171,43 @@ struct StepBuffers {
   int32_t* page_tables;  // [slots, pages_per_slot]
   int32_t pages_per_slot;
 
+  // These two last as well, and are null unless the program adjusts logits.
+  LogitRules* logit_rules;  // [slots]
+  // The token at each place of each KV page, so that a sequence's tokens are
+  // known wherever its keys and values came from.
+  int32_t* page_tokens;  // [pages + 1, page_size]
+  int32_t page_size;
+
   TENON_HOST_DEVICE const int32_t* PageTable(int32_t slot) const {
     return page_tables + FlatIndex2(int64_t{slot}, 0, pages_per_slot);
   }
   TENON_HOST_DEVICE const SequenceChunk& ChunkOfRow(int64_t row) const {
     return packet->chunks()[row_chunks[row]];
   }
+  TENON_HOST_DEVICE int32_t& TokenAt(int32_t slot, int32_t position) const {
+    return page_tokens[FlatIndex2(
+        int64_t{PageTable(slot)[position / page_size]}, position % page_size,
+        page_size)];
+  }
 };
 
 // Places the StepBuffers for given limits in one region.
 class StepRegion {
  public:
+  // The KV pages whose tokens are kept: none unless the program adjusts logits.
+  struct TokenPages {
+    int64_t num_pages;
+    int64_t page_size;
+  };
+
   constexpr StepRegion(int64_t max_batch_tokens, int64_t max_sequences,
-                       int64_t pages_per_slot)
+                       int64_t pages_per_slot, TokenPages token_pages = {})
       : pages_per_slot_(pages_per_slot),
+        token_pages_(token_pages),
         // A step may set every entry of every page table, the spare one too.
         packet_bytes_(StepPacket::Bytes(max_sequences,
                                         (max_sequences + 1) * pages_per_slot,
-                                        max_batch_tokens)),
+                                        max_batch_tokens + max_sequences)),
         packet_(Take(packet_bytes_)),
         token_ids_(Take(max_batch_tokens * sizeof(int32_t))),
         positions_(Take(max_batch_tokens * sizeof(int32_t))),
@@ -137,7 +217,12 @@ class StepRegion {
         sampled_(Take(max_sequences * sizeof(SampledToken))),
         last_tokens_(Take((max_sequences + 1) * sizeof(int32_t))),
         page_tables_(
-            Take((max_sequences + 1) * pages_per_slot * sizeof(int32_t))) {}
+            Take((max_sequences + 1) * pages_per_slot * sizeof(int32_t))) {
+    if (token_pages.num_pages == 0) return;
+    logit_rules_ = Take(max_sequences * sizeof(LogitRules));
+    page_tokens_ = Take((token_pages.num_pages + 1) * token_pages.page_size *
+                        sizeof(int32_t));
+  }
 
   constexpr int64_t bytes() const { return bytes_; }
   constexpr int64_t max_packet_bytes() const { return packet_bytes_; }
@@ -146,16 +231,23 @@ class StepRegion {
     const auto ints = [base](int64_t offset) {
       return reinterpret_cast<int32_t*>(base + offset);
     };
-    return {.packet = reinterpret_cast<StepPacket*>(base + packet_),
-            .token_ids = ints(token_ids_),
-            .positions = ints(positions_),
-            .segments = ints(segments_),
-            .row_chunks = ints(row_chunks_),
-            .output_rows = ints(output_rows_),
-            .sampled = reinterpret_cast<SampledToken*>(base + sampled_),
-            .last_tokens = ints(last_tokens_),
-            .page_tables = ints(page_tables_),
-            .pages_per_slot = static_cast<int32_t>(pages_per_slot_)};
+    StepBuffers buffers = {
+        .packet = reinterpret_cast<StepPacket*>(base + packet_),
+        .token_ids = ints(token_ids_),
+        .positions = ints(positions_),
+        .segments = ints(segments_),
+        .row_chunks = ints(row_chunks_),
+        .output_rows = ints(output_rows_),
+        .sampled = reinterpret_cast<SampledToken*>(base + sampled_),
+        .last_tokens = ints(last_tokens_),
+        .page_tables = ints(page_tables_),
+        .pages_per_slot = static_cast<int32_t>(pages_per_slot_)};
+    if (token_pages_.num_pages != 0) {
+      buffers.logit_rules = reinterpret_cast<LogitRules*>(base + logit_rules_);
+      buffers.page_tokens = ints(page_tokens_);
+      buffers.page_size = static_cast<int32_t>(token_pages_.page_size);
+    }
+    return buffers;
   }
 
  private:
@@ -167,6 +259,7 @@ class StepRegion {
 
   int64_t bytes_ = 0;
   int64_t pages_per_slot_;
+  TokenPages token_pages_;
   int64_t packet_bytes_;
   // Offsets.
   int64_t packet_;
@@ -178,6 +271,8 @@ class StepRegion {
   int64_t sampled_;
   int64_t last_tokens_;
   int64_t page_tables_;
+  int64_t logit_rules_ = 0;
+  int64_t page_tokens_ = 0;
 };
 
 }  // namespace tenon

@@ -154,6 +154,17 @@ cc_library(
 )
 
 cc_library(
+    name = "packet_writer",
+    srcs = ["packet_writer.cc"],
+    hdrs = ["packet_writer.h"],
+    deps = [
+        ":ops",
+        "//common:step_buffers",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
     name = "step_packer",
     srcs = ["step_packer.cc"],
     hdrs = ["step_packer.h"],
@@ -161,6 +172,7 @@ cc_library(
     deps = [
         ":kernels_proto",
         ":ops",
+        ":packet_writer",
         "//common:index",
         "//common:ir",
         "//common:sampling",
@@ -263,6 +275,7 @@ cc_library(
     deps = [
         ":backend",
         ":ops",
+        ":packet_writer",
         "//common:float_convert",
         "//common:index",
         "//common:step_buffers",
@@ -282,6 +295,20 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "sampling_cases",
+    testonly = True,
+    srcs = ["sampling_cases.cc"],
+    hdrs = ["sampling_cases.h"],
+    copts = ["-O0"],
+    deps = [
+        ":conformance_cases",
+        ":op_rig",
+        "//common:step_buffers",
+        "@deps//:abseil",
+    ],
+)
+
 cc_test(
     name = "conformance_test",
     size = "small",
@@ -291,6 +318,7 @@ cc_test(
         ":backends",
         ":conformance_cases",
         ":op_rig",
+        ":sampling_cases",
         "//common:status_testing",
         "@deps//:gtest_main",
         "@deps//:highway",

@@ -284,64 +284,6 @@ struct AttentionCase {
   }
 };
 
-// The logits are peaked, so that no random number falls within rounding of the
-// boundary between two tokens.
-Run Sample(
-    int vocabulary, SamplingParams params,
-    const std::function<void(int row, absl::Span<float>)>& edit = nullptr) {
-  return [=](OpRig& rig) mutable {
-    constexpr int kRows = 12;
-    std::vector<float> logits = rig.Normal(kRows * vocabulary, 5);
-    if (params.token_limit == 0) params.token_limit = vocabulary;
-    std::vector<Chunk> chunks = {{kRows, 0, 2, /*samples=*/false}};
-    for (int row = 0; row < kRows; ++row) {
-      if (edit)
-        edit(row, absl::MakeSpan(&logits[row * vocabulary], vocabulary));
-      params.seed = row / 2;
-      chunks.push_back({kRows - 1 - row, row, 1 + row % 2, true, params});
-    }
-    rig.SetLimits(2 * kRows, kRows + 1, 16);
-    rig.BeginStep(chunks);
-    rig.Run(SampleOp{rig.step(),
-                     {rig.Upload(logits, DType::kF32), DType::kF32, vocabulary,
-                      vocabulary}});
-
-    std::vector<int32_t> tokens;
-    std::vector<float> logprobs;
-    for (const SampledToken& sampled :
-         rig.Download(rig.step().sampled, kRows)) {
-      tokens.push_back(sampled.token);
-      if (sampled.token == kNoToken || params.top_logprobs < 0) continue;
-      logprobs.push_back(sampled.logprob);
-      for (int i = 0; i < params.top_logprobs; ++i) {
-        tokens.push_back(sampled.top_tokens[i]);
-        if (sampled.top_tokens[i] != kNoToken)
-          logprobs.push_back(sampled.top_logprobs[i]);
-      }
-    }
-    // The next step takes up the sampled tokens.
-    for (Chunk& chunk : chunks)
-      chunk = {.slot = chunk.slot, .num_tokens = 1, .continues = true};
-    rig.BeginStep(chunks);
-    for (const int32_t token : rig.Download(rig.step().token_ids, kRows + 1))
-      tokens.push_back(token);
-    rig.ReportExact(tokens);
-    rig.Report(logprobs);
-  };
-}
-
-void RoundLogits(int /*row*/, absl::Span<float> logits) {
-  for (float& logit : logits) logit = std::round(logit / 8) * 2;
-}
-
-void BreakLogits(int row, absl::Span<float> logits) {
-  if (row == 1) logits.back() = NAN;
-  if (row == 2) logits.front() = NAN;
-  if (row == 3) logits[7] = INFINITY;
-  if (row == 4) std::ranges::fill(logits, -INFINITY);
-  if (row == 5) std::fill(logits.begin() + 2, logits.end(), -INFINITY);
-}
-
 }  // namespace
 
 std::vector<OpCase> ConformanceCases() {
@@ -499,30 +441,6 @@ std::vector<OpCase> ConformanceCases() {
                                               .rotate = false,
                                               .rules = {.bidirectional = true},
                                               .bias_reach = 12}},
-
-      {"SampleGreedy", Sample(50257, {.top_logprobs = 20})},
-      {"SampleGreedyTies", Sample(1000, {.top_logprobs = 5}, RoundLogits)},
-      {"SampleTemperature",
-       Sample(5000, {.temperature = 0.8, .top_logprobs = 0})},
-      {"SampleTinyTemperature", Sample(1000, {.temperature = 1e-30})},
-      {"SampleTopK", Sample(5000, {.temperature = 10, .top_k = 7})},
-      {"SampleTopKTies",
-       Sample(300, {.temperature = 3, .top_k = 2}, RoundLogits)},
-      {"SampleTopP", Sample(5000, {.temperature = 1.5, .top_p = 0.6})},
-      {"SampleTopPTies",
-       Sample(300, {.temperature = 1, .top_p = 0.3}, RoundLogits)},
-      {"SampleTopKAndTopP",
-       Sample(5000, {.temperature = 4, .top_p = 0.5, .top_k = 30})},
-      {"SampleTokenLimit", Sample(1000, {.temperature = 1,
-                                         .top_k = 50,
-                                         .token_limit = 11,
-                                         .top_logprobs = 20})},
-      {"SampleBrokenLogits", Sample(333,
-                                    {.temperature = 1,
-                                     .top_p = 0.9,
-                                     .token_limit = 300,
-                                     .top_logprobs = 3},
-                                    BreakLogits)},
   };
 }
 

@@ -15,7 +15,7 @@ struct OpCase {
   std::function<void(OpRig&)> run;
 };
 
-// The one table for all back ends.
+// The table for all back ends, which sampling_cases.h continues.
 std::vector<OpCase> ConformanceCases();
 
 }  // namespace tenon::kernels

@@ -16,6 +16,7 @@
 #include "kernels/backends.h"
 #include "kernels/conformance_cases.h"
 #include "kernels/op_rig.h"
+#include "kernels/sampling_cases.h"
 
 namespace tenon::kernels {
 
@@ -102,13 +103,19 @@ TEST_P(ConformanceTest, MatchesTheReference) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    All, ConformanceTest,
-    testing::Combine(testing::ValuesIn(kVariants),
-                     testing::ValuesIn(ConformanceCases())),
-    [](const auto& info) {
-      return std::get<0>(info.param).name + "_" + std::get<1>(info.param).name;
-    });
+std::vector<OpCase> AllCases() {
+  std::vector<OpCase> cases = ConformanceCases();
+  for (const OpCase& op_case : SamplingCases()) cases.push_back(op_case);
+  return cases;
+}
+
+INSTANTIATE_TEST_SUITE_P(All, ConformanceTest,
+                         testing::Combine(testing::ValuesIn(kVariants),
+                                          testing::ValuesIn(AllCases())),
+                         [](const auto& info) {
+                           return std::get<0>(info.param).name + "_" +
+                                  std::get<1>(info.param).name;
+                         });
 
 }  // namespace
 }  // namespace tenon::kernels

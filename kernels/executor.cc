@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <utility>
 #include <vector>
 
 #include "absl/memory/memory.h"
+#include "absl/types/span.h"
 #include "common/byte_size.h"
 #include "common/checked_product.h"
 #include "common/index.h"
@@ -28,24 +30,33 @@ absl::Status CheckLimits(const ir::StepLimits& limits) {
         "the program's limits must be positive, with a token for each "
         "sequence");
   }
+  if (limits.vector_size() < 0)
+    return InvalidArgument("the program's vector size is negative");
   // Entries of the page tables are numbered in 32 bits.
   const int64_t pages_per_slot =
       CeilDiv(int64_t{limits.max_sequence_length()}, limits.page_size());
   if ((int64_t{limits.max_sequences()} + 1) * pages_per_slot > INT32_MAX) {
     return InvalidArgument("the program's page tables are too large");
   }
-  return absl::OkStatus();
+  return CheckedProduct({limits.num_pages(), limits.page_size()}).status();
+}
+
+StepRegion StepRegionOf(const ir::Program& program) {
+  return StepRegionFor(program.limits(), program.has_adjusted_logits());
 }
 
 absl::Status CheckMemory(const ir::Program& program, const DeviceInfo& device) {
   const ir::MemoryPlan& plan = program.memory();
-  if (plan.step_bytes() < StepRegionFor(program.limits()).bytes()) {
+  TENON_RETURN_IF_ERROR(CheckedProduct({plan.step_bytes()}).status());
+  // An earlier release planned slightly smaller step buffers. The reserve
+  // covers the difference.
+  const int64_t step_bytes = StepRegionOf(program).bytes();
+  if (step_bytes - plan.step_bytes() > plan.reserve_bytes())
     return InvalidArgument("the program's step buffers are too small");
-  }
   int64_t total = 0;
   for (const int64_t bytes :
        {plan.weight_bytes(), plan.arena_bytes(), plan.workspace_bytes(),
-        plan.step_bytes(), plan.kv_cache_bytes()}) {
+        step_bytes, plan.kv_cache_bytes()}) {
     TENON_RETURN_IF_ERROR(CheckedProduct({bytes}).status());
     total += bytes;
   }
@@ -66,7 +77,34 @@ void CopyLogprobs(const SampledToken& sampled, int count,
   }
 }
 
+// Reports what was sampled and scored for the packet's first `num_chunks`.
+void ReportTokens(const StepPacket& packet, int num_chunks,
+                  const SampledToken* outputs, v1::StepResult& result) {
+  for (const SequenceChunk& chunk :
+       absl::MakeConstSpan(packet.chunks(), num_chunks)) {
+    const int top_logprobs = chunk.sampling.top_logprobs;
+    for (const SampledToken& scored :
+         absl::MakeConstSpan(outputs + chunk.first_scored, chunk.num_scored)) {
+      if (scored.token == kNoToken) {
+        result.add_scores()->set_logprob(NAN);
+      } else {
+        CopyLogprobs(scored, top_logprobs, *result.add_scores());
+      }
+    }
+    if (chunk.output < 0) continue;
+    const SampledToken& sampled = outputs[chunk.output];
+    result.add_tokens(sampled.token);
+    if (sampled.token != kNoToken && top_logprobs >= 0)
+      CopyLogprobs(sampled, top_logprobs, *result.add_logprobs());
+  }
+}
+
 }  // namespace
+
+Executor::Executor(const ir::Program& program, Backend& backend)
+    : limits_(program.limits()),
+      backend_(backend),
+      packer_(limits_, program.has_adjusted_logits()) {}
 
 absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
     const ir::Program& program, Backend& backend) {
@@ -78,28 +116,20 @@ absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
   }
   TENON_RETURN_IF_ERROR(CheckLimits(program.limits()));
   TENON_RETURN_IF_ERROR(CheckMemory(program, backend.info()));
-  auto executor = absl::WrapUnique(new Executor(program.limits(), backend));
+  auto executor = absl::WrapUnique(new Executor(program, backend));
   TENON_RETURN_IF_ERROR(executor->Initialize(program));
   return executor;
 }
 
 absl::Status Executor::Initialize(const ir::Program& program) {
   const ir::MemoryPlan& plan = program.memory();
-  const StepRegion step_region = StepRegionFor(limits_);
+  const StepRegion step_region = StepRegionOf(program);
   TENON_ASSIGN_OR_RETURN(weights_, backend_.Allocate(plan.weight_bytes()));
   TENON_ASSIGN_OR_RETURN(arena_, backend_.Allocate(plan.arena_bytes()));
   TENON_ASSIGN_OR_RETURN(workspace_, backend_.Allocate(plan.workspace_bytes()));
-  TENON_ASSIGN_OR_RETURN(step_region_, backend_.Allocate(plan.step_bytes()));
+  TENON_ASSIGN_OR_RETURN(step_region_, backend_.Allocate(step_region.bytes()));
   TENON_ASSIGN_OR_RETURN(kv_caches_, backend_.Allocate(plan.kv_cache_bytes()));
   step_buffers_ = step_region.At(step_region_.get());
-  for (Flight& flight : flights_) {
-    TENON_ASSIGN_OR_RETURN(flight.packet, backend_.AllocateStaging(
-                                              step_region.max_packet_bytes()));
-    TENON_ASSIGN_OR_RETURN(flight.sampled,
-                           backend_.AllocateStaging(limits_.max_sequences() *
-                                                    sizeof(SampledToken)));
-    TENON_ASSIGN_OR_RETURN(flight.done, backend_.CreateFence());
-  }
 
   const ProgramMemory memory = {.weights = weights_.get(),
                                 .arena = arena_.get(),
@@ -107,6 +137,22 @@ absl::Status Executor::Initialize(const ir::Program& program) {
                                 .step = step_buffers_};
   const TensorBinder tensors(program, backend_.info(), memory);
   TENON_ASSIGN_OR_RETURN(const BoundStep step, BindStep(tensors));
+  outputs_ = step_buffers_.sampled;
+  if (step.vectors != nullptr) outputs_ = step.vectors;
+
+  const int64_t slots = limits_.max_sequences();
+  for (Flight& flight : flights_) {
+    TENON_ASSIGN_OR_RETURN(flight.packet, backend_.AllocateStaging(
+                                              step_region.max_packet_bytes()));
+    if (program.has_adjusted_logits()) {
+      TENON_ASSIGN_OR_RETURN(
+          flight.rules, backend_.AllocateStaging(slots * sizeof(LogitRules)));
+    }
+    TENON_ASSIGN_OR_RETURN(flight.outputs,
+                           backend_.AllocateStaging(slots * BytesPerOutput()));
+    TENON_ASSIGN_OR_RETURN(flight.done, backend_.CreateFence());
+  }
+
   std::vector<std::unique_ptr<Kernel>> kernels;
   for (const Op& op : step.ops) {
     TENON_ASSIGN_OR_RETURN(
@@ -117,20 +163,31 @@ absl::Status Executor::Initialize(const ir::Program& program) {
   return LoadWeights(tensors, backend_);
 }
 
+int64_t Executor::BytesPerOutput() const {
+  return limits_.vector_size() != 0 ? limits_.vector_size() * sizeof(float)
+                                    : sizeof(SampledToken);
+}
+
 absl::Status Executor::Submit(const v1::Step& step) {
   Flight& flight = flights_[submitted_ % kMaxStepsInFlight];
   flight.submitted = std::chrono::steady_clock::now();
   flight.num_chunks = step.slots_size();
   auto* packet = reinterpret_cast<StepPacket*>(flight.packet.get());
+  auto* rules = reinterpret_cast<LogitRules*>(flight.rules.get());
   TENON_ASSIGN_OR_RETURN(
       const StepPacker::Packed packed,
-      packer_.Pack(step, backend_.PaddedDecodeRows(step.slots_size()), packet));
+      packer_.Pack(step, backend_.PaddedDecodeRows(step.slots_size()), packet,
+                   rules));
+  for (const int32_t slot : packed.slots_with_new_rules) {
+    TENON_RETURN_IF_ERROR(backend_.Upload(rules + slot, sizeof(LogitRules),
+                                          step_buffers_.logit_rules + slot));
+  }
   TENON_RETURN_IF_ERROR(
       backend_.Upload(packet, packed.bytes, step_buffers_.packet));
   TENON_RETURN_IF_ERROR(forward_->Launch(packed.shape));
-  TENON_RETURN_IF_ERROR(backend_.Download(
-      step_buffers_.sampled, packed.shape.num_outputs * sizeof(SampledToken),
-      flight.sampled.get()));
+  TENON_RETURN_IF_ERROR(
+      backend_.Download(outputs_, packed.shape.num_outputs * BytesPerOutput(),
+                        flight.outputs.get()));
   TENON_RETURN_IF_ERROR(flight.done->Record());
   ++submitted_;
   return absl::OkStatus();
@@ -145,18 +202,14 @@ absl::StatusOr<v1::StepResult> Executor::Collect() {
   v1::StepResult result;
   result.set_duration_ns(
       std::chrono::nanoseconds(last_collected_ - started).count());
-  const auto* packet = reinterpret_cast<const StepPacket*>(flight.packet.get());
-  const auto* outputs =
-      reinterpret_cast<const SampledToken*>(flight.sampled.get());
-  for (int i = 0; i < flight.num_chunks; ++i) {
-    const SequenceChunk& chunk = packet->chunks()[i];
-    if (chunk.output < 0) continue;
-    const SampledToken& sampled = outputs[chunk.output];
-    result.add_tokens(sampled.token);
-    if (sampled.token != kNoToken && chunk.sampling.top_logprobs >= 0) {
-      CopyLogprobs(sampled, chunk.sampling.top_logprobs,
-                   *result.add_logprobs());
-    }
+  if (const int64_t size = limits_.vector_size(); size != 0) {
+    const auto* vectors = reinterpret_cast<const float*>(flight.outputs.get());
+    result.mutable_vectors()->Add(vectors, vectors + flight.num_chunks * size);
+  } else {
+    ReportTokens(*reinterpret_cast<const StepPacket*>(flight.packet.get()),
+                 flight.num_chunks,
+                 reinterpret_cast<const SampledToken*>(flight.outputs.get()),
+                 result);
   }
   return result;
 }

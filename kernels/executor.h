@@ -40,7 +40,7 @@ class Executor {
   absl::StatusOr<v1::StepResult> Collect();
 
   // Empties every slot. No step may be in flight.
-  void ForgetSequences() { packer_ = StepPacker(limits_); }
+  void ForgetSequences() { packer_.ForgetSequences(); }
 
  private:
   using Time = std::chrono::steady_clock::time_point;
@@ -48,17 +48,20 @@ class Executor {
   // The host's side of a step in flight.
   struct Flight {
     Memory packet;
-    Memory sampled;
+    // LogitRules for each slot, of which a step uploads the new ones.
+    Memory rules;
+    // For each output, a SampledToken or an encoder's vector.
+    Memory outputs;
     std::unique_ptr<Fence> done;
     // Without the padding.
     int num_chunks = 0;
     Time submitted;
   };
 
-  Executor(const ir::StepLimits& limits, Backend& backend)
-      : limits_(limits), backend_(backend), packer_(limits) {}
+  Executor(const ir::Program& program, Backend& backend);
 
   absl::Status Initialize(const ir::Program& program);
+  int64_t BytesPerOutput() const;
 
   ir::StepLimits limits_;
   Backend& backend_;
@@ -68,6 +71,8 @@ class Executor {
   Memory step_region_;
   Memory kv_caches_;
   StepBuffers step_buffers_{};
+  // On the device: what Flight::outputs is a copy of.
+  const void* outputs_ = nullptr;
   std::unique_ptr<Kernel> forward_;
   StepPacker packer_;
   std::array<Flight, kMaxStepsInFlight> flights_;

@@ -9,6 +9,7 @@
 #include "absl/log/check.h"
 #include "common/float_convert.h"
 #include "common/index.h"
+#include "kernels/packet_writer.h"
 
 namespace tenon::kernels {
 namespace {
@@ -108,9 +109,10 @@ Matrix OpRig::Output(int64_t rows, int64_t columns, DType dtype, int64_t gap) {
 
 void OpRig::SetLimits(int max_tokens, int num_slots, int max_length) {
   const int pages_per_slot = CeilDiv(max_length, kPageSize);
-  const StepRegion region(max_tokens, num_slots, pages_per_slot);
-  step_ = region.At(Allocate(region.bytes()));
   num_pages_ = num_slots * pages_per_slot;
+  const StepRegion region(max_tokens, num_slots, pages_per_slot,
+                          {num_pages_, kPageSize});
+  step_ = region.At(Allocate(region.bytes()));
   std::vector<int32_t> pages(num_pages_);
   std::iota(pages.begin(), pages.end(), 0);
   std::ranges::shuffle(pages, random_);
@@ -118,41 +120,42 @@ void OpRig::SetLimits(int max_tokens, int num_slots, int max_length) {
     unsent_pages_.push_back({entry, pages[entry]});
 }
 
+void OpRig::SetLogitRules(int32_t slot, const LogitRules& rules) {
+  CHECK_OK(backend_.Upload(&rules, sizeof(rules), step_.logit_rules + slot));
+  Wait();
+}
+
 void OpRig::BeginStep(absl::Span<const Chunk> chunks, int32_t vocabulary) {
-  shape_ = {.num_chunks = static_cast<int32_t>(chunks.size())};
-  std::vector<SequenceChunk> packed;
-  std::vector<int32_t> tokens;
-  for (const Chunk& chunk : chunks) {
-    packed.push_back({.slot = chunk.slot,
-                      .first_row = shape_.num_tokens,
-                      .num_tokens = chunk.num_tokens,
-                      .first_position = chunk.first_position,
-                      .output = chunk.samples ? shape_.num_outputs++ : -1,
-                      .sampling = chunk.sampling,
-                      .is_long = chunk.is_long,
-                      .second_segment = chunk.second_segment});
-    for (int i = 0; i < chunk.num_tokens; ++i) {
-      tokens.push_back(chunk.continues
-                           ? kLastSampledToken
-                           : static_cast<int32_t>(random_() % vocabulary));
-    }
-    shape_.num_tokens += chunk.num_tokens;
-    shape_.longest_chunk = std::max(shape_.longest_chunk, chunk.num_tokens);
-    shape_.longest_context = std::max(shape_.longest_context,
-                                      chunk.first_position + chunk.num_tokens);
-  }
-  const std::vector<PageUpdate> pages = std::exchange(unsent_pages_, {});
-  const StepPacket header = {
-      shape_.num_chunks, static_cast<int32_t>(pages.size()), shape_.num_tokens};
-  auto* next = reinterpret_cast<std::byte*>(step_.packet);
-  const auto append = [&](const void* data, int64_t bytes) {
-    if (bytes > 0) CHECK_OK(backend_.Upload(data, bytes, next));
-    next += bytes;
+  const auto draw = [&] {
+    return static_cast<int32_t>(random_() % vocabulary);
   };
-  append(&header, sizeof(header));
-  append(packed.data(), packed.size() * sizeof(SequenceChunk));
-  append(pages.data(), pages.size() * sizeof(PageUpdate));
-  append(tokens.data(), tokens.size() * sizeof(int32_t));
+  std::vector<int32_t> tokens;
+  std::vector<int32_t> scored;
+  for (const Chunk& chunk : chunks) {
+    for (int i = 0; i < chunk.num_tokens; ++i)
+      tokens.push_back(chunk.continues ? kLastSampledToken : draw());
+    for (int i = 0; i < chunk.num_scored; ++i) scored.push_back(draw());
+  }
+  std::vector<std::byte> packet(StepPacket::Bytes(
+      chunks.size(), unsent_pages_.size(), tokens.size() + scored.size()));
+
+  PacketWriter writer;
+  writer.Begin(scored.size());
+  for (const PageUpdate& update : std::exchange(unsent_pages_, {}))
+    writer.AddPageUpdate(update);
+  for (const Chunk& chunk : chunks) {
+    writer.AddChunk({.slot = chunk.slot,
+                     .num_tokens = chunk.num_tokens,
+                     .first_position = chunk.first_position,
+                     .sampling = chunk.sampling,
+                     .is_long = chunk.is_long,
+                     .second_segment = chunk.second_segment,
+                     .num_scored = chunk.num_scored},
+                    chunk.samples);
+  }
+  writer.Write(tokens, scored, reinterpret_cast<StepPacket*>(packet.data()));
+  shape_ = writer.shape();
+  CHECK_OK(backend_.Upload(packet.data(), packet.size(), step_.packet));
   Run(BeginStepOp{step_});
 }
 

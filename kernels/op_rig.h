@@ -33,6 +33,8 @@ class OpRig {
     bool continues = false;
     bool is_long = false;
     int32_t second_segment = 0;
+    // How many of its tokens have a random successor scored.
+    int32_t num_scored = 0;
   };
 
   // `dtype` is the activation type.
@@ -63,6 +65,7 @@ class OpRig {
   // Makes step buffers, with each slot's pages scattered over the cache.
   void SetLimits(int max_tokens, int num_slots, int max_length);
   const StepBuffers& step() const { return step_; }
+  void SetLogitRules(int32_t slot, const LogitRules& rules);
 
   // Uploads a step and runs its BeginStepOp. Tokens are below `vocabulary`.
   void BeginStep(absl::Span<const Chunk> chunks, int32_t vocabulary = 1);

@@ -31,8 +31,10 @@ struct StepShape {
   // The largest first_position + num_tokens.
   int32_t longest_context = 0;
 
-  // Whether each sequence brings one token and samples the next.
-  bool IsDecodeOnly() const { return num_outputs == num_tokens; }
+  // Whether each sequence brings one token and has one output.
+  bool IsDecodeOnly() const {
+    return num_chunks == num_tokens && num_outputs == num_tokens;
+  }
 };
 
 // The number of rows that an op works on. It can be 0 in a step.
@@ -84,6 +86,7 @@ struct KvCache {
 
 // Unpacks step.packet: applies its page updates, and fills token_ids (with
 // kLastSampledToken resolved), positions, segments, row_chunks and output_rows.
+// It also stores the tokens in page_tokens, if the step has those.
 struct BeginStepOp {
   StepBuffers step;
 };
@@ -272,11 +275,13 @@ struct AttentionOp {
 };
 
 // Fills step.sampled from the fp32 logits, one row for each output, and stores
-// each token in step.last_tokens (0 for kNoToken). reference/sampling.cc
-// defines the choice.
+// each sampled token in step.last_tokens (0 for kNoToken).
+// reference/sampling.cc defines the choice.
 struct SampleOp {
   StepBuffers step;
   Matrix logits;
+  // Scratch like the logits. Optional, unless a chunk adjusts its logits.
+  Matrix adjusted;
 };
 
 using Op = std::variant<BeginStepOp, EmbedOp, GatherRowsOp, NormOp, MatMulOp,

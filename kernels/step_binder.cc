@@ -34,6 +34,11 @@ absl::Status BindResult(const TensorBinder& tensors, BoundStep& step) {
   SampleOp op = {.step = tensors.step()};
   TENON_ASSIGN_OR_RETURN(op.logits,
                          OutputMatrix(tensors, program.logits(), vocabulary));
+  if (program.has_adjusted_logits()) {
+    TENON_ASSIGN_OR_RETURN(
+        op.adjusted,
+        OutputMatrix(tensors, program.adjusted_logits(), vocabulary));
+  }
   step.ops.emplace_back(op);
   return absl::OkStatus();
 }

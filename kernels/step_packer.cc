@@ -14,69 +14,87 @@ int32_t PagesPerSlot(const ir::StepLimits& limits) {
   return CeilDiv(int64_t{limits.max_sequence_length()}, limits.page_size());
 }
 
-}  // namespace
-
-StepRegion StepRegionFor(const ir::StepLimits& limits) {
-  return {limits.max_batch_tokens(), limits.max_sequences(),
-          PagesPerSlot(limits)};
+absl::Status CheckTokens(absl::Span<const int32_t> tokens, int32_t lowest,
+                         int32_t vocabulary_size) {
+  for (const int32_t token : tokens) {
+    if (token < lowest || token >= vocabulary_size)
+      return InvalidArgument("token ", token, " is out of range");
+  }
+  return absl::OkStatus();
 }
 
-StepPacker::StepPacker(const ir::StepLimits& limits)
+}  // namespace
+
+StepRegion StepRegionFor(const ir::StepLimits& limits, bool adjusts_logits) {
+  return {limits.max_batch_tokens(),
+          limits.max_sequences(),
+          PagesPerSlot(limits),
+          {.num_pages = adjusts_logits ? limits.num_pages() : 0,
+           .page_size = limits.page_size()}};
+}
+
+StepPacker::StepPacker(const ir::StepLimits& limits, bool adjusts_logits)
     : limits_(limits),
-      pages_per_slot_(PagesPerSlot(limits)),
-      slots_(limits.max_sequences()) {
-  for (Slot& slot : slots_)
-    slot.sampling.token_limit = limits.vocabulary_size();
+      adjusts_logits_(adjusts_logits),
+      pages_per_slot_(PagesPerSlot(limits)) {
+  ForgetSequences();
+}
+
+void StepPacker::ForgetSequences() {
+  slots_.assign(limits_.max_sequences(),
+                {.sampling = {.token_limit = limits_.vocabulary_size()}});
 }
 
 absl::StatusOr<StepPacker::Packed> StepPacker::Pack(const v1::Step& step,
                                                     int32_t padded_rows,
-                                                    StepPacket* packet) {
+                                                    StepPacket* packet,
+                                                    LogitRules* rules) {
+  TENON_RETURN_IF_ERROR(CheckLists(step));
+  ++step_number_;
+  writer_.Begin(step.scored_tokens_size());
+  slots_with_new_rules_.clear();
+  for (const v1::Step::Start& start : step.starts())
+    TENON_RETURN_IF_ERROR(StartSequence(start, rules));
+  for (int i = 0; i < step.pages_size(); ++i)
+    TENON_RETURN_IF_ERROR(AddPage(step.page_slots(i), step.pages(i)));
+  for (int i = 0; i < step.slots_size(); ++i)
+    TENON_RETURN_IF_ERROR(AddChunk(step, i));
+
+  const StepShape& shape = writer_.shape();
+  if (shape.num_tokens != step.tokens_size())
+    return InvalidArgument("there are more tokens than the chunks hold");
+  if (writer_.num_scored() != step.scored_tokens_size()) {
+    return InvalidArgument("the chunks score ", writer_.num_scored(),
+                           " tokens, and the step lists ",
+                           step.scored_tokens_size());
+  }
+  if (shape.num_outputs > limits_.max_sequences()) {
+    return InvalidArgument("a step samples and scores at most ",
+                           limits_.max_sequences(), " tokens");
+  }
+  if (shape.IsDecodeOnly() && !IsEncoder())
+    Pad(std::min(padded_rows, limits_.max_sequences()));
+  return Packed{shape,
+                writer_.Write(step.tokens(), step.scored_tokens(), packet),
+                slots_with_new_rules_};
+}
+
+absl::Status StepPacker::CheckLists(const v1::Step& step) const {
   const int num_chunks = step.slots_size();
   if (step.page_slots_size() != step.pages_size() ||
       step.first_positions_size() != num_chunks ||
       step.token_counts_size() != num_chunks ||
-      step.samples_size() != num_chunks) {
+      step.samples_size() != num_chunks ||
+      (!step.scores().empty() && step.scores_size() != num_chunks)) {
     return InvalidArgument("parallel lists differ in length");
   }
   if (num_chunks == 0 || step.tokens_size() > limits_.max_batch_tokens()) {
     return InvalidArgument("a step has 1 to ", limits_.max_batch_tokens(),
                            " tokens");
   }
-  for (const int32_t token : step.tokens()) {
-    if (token < kLastSampledToken || token >= limits_.vocabulary_size()) {
-      return InvalidArgument("token ", token, " is out of range");
-    }
-  }
-
-  ++step_number_;
-  chunks_.clear();
-  page_updates_.clear();
-  for (const v1::Step::Start& start : step.starts())
-    TENON_RETURN_IF_ERROR(StartSequence(start));
-  for (int i = 0; i < step.pages_size(); ++i) {
-    TENON_RETURN_IF_ERROR(AddPage(step.page_slots(i), step.pages(i)));
-  }
-  StepShape shape;
-  for (int i = 0; i < num_chunks; ++i)
-    TENON_RETURN_IF_ERROR(AddChunk(step, i, shape));
-  if (shape.num_tokens != step.tokens_size()) {
-    return InvalidArgument("there are more tokens than the chunks hold");
-  }
-  if (shape.IsDecodeOnly())
-    Pad(std::min(padded_rows, limits_.max_sequences()), shape);
-
-  *packet = {.num_chunks = shape.num_chunks,
-             .num_page_updates = static_cast<int32_t>(page_updates_.size()),
-             .num_tokens = shape.num_tokens};
-  std::ranges::copy(chunks_, const_cast<SequenceChunk*>(packet->chunks()));
-  std::ranges::copy(page_updates_,
-                    const_cast<PageUpdate*>(packet->page_updates()));
-  auto* tokens = const_cast<int32_t*>(packet->tokens());
-  std::fill(std::ranges::copy(step.tokens(), tokens).out,
-            tokens + shape.num_tokens, 0);
-  return Packed{shape, StepPacket::Bytes(shape.num_chunks, page_updates_.size(),
-                                         shape.num_tokens)};
+  TENON_RETURN_IF_ERROR(
+      CheckTokens(step.tokens(), kLastSampledToken, limits_.vocabulary_size()));
+  return CheckTokens(step.scored_tokens(), 0, limits_.vocabulary_size());
 }
 
 absl::Status StepPacker::CheckSlot(int32_t slot) const {
@@ -84,13 +102,21 @@ absl::Status StepPacker::CheckSlot(int32_t slot) const {
   return InvalidArgument("slot ", slot, " is out of range");
 }
 
-absl::Status StepPacker::StartSequence(const v1::Step::Start& start) {
+absl::Status StepPacker::StartSequence(const v1::Step::Start& start,
+                                       LogitRules* rules) {
   TENON_RETURN_IF_ERROR(CheckSlot(start.slot()));
+  if (start.prompt_length() < 0 || start.second_segment() < 0)
+    return InvalidArgument("prompt_length or second_segment is negative");
   Slot& slot = slots_[start.slot()];
-  slot.num_pages = 0;
+  slot = {.is_long = start.is_long(), .second_segment = start.second_segment()};
   TENON_ASSIGN_OR_RETURN(
       slot.sampling,
       ResolveSampling(start.sampling(), limits_.vocabulary_size()));
+  if (!slot.sampling.adjusts_logits) return absl::OkStatus();
+  if (!adjusts_logits_)
+    return InvalidArgument("the program has no room to adjust logits");
+  WriteLogitRules(start.sampling(), start.prompt_length(), rules[start.slot()]);
+  slots_with_new_rules_.push_back(start.slot());
   return absl::OkStatus();
 }
 
@@ -102,13 +128,11 @@ absl::Status StepPacker::AddPage(int32_t slot, int32_t page) {
   int32_t& num_pages = slots_[slot].num_pages;
   if (num_pages == pages_per_slot_)
     return InvalidArgument("slot ", slot, " has too many pages");
-  page_updates_.push_back(
-      {FlatIndex2(slot, num_pages++, pages_per_slot_), page});
+  writer_.AddPageUpdate({FlatIndex2(slot, num_pages++, pages_per_slot_), page});
   return absl::OkStatus();
 }
 
-absl::Status StepPacker::AddChunk(const v1::Step& step, int index,
-                                  StepShape& shape) {
+absl::Status StepPacker::AddChunk(const v1::Step& step, int index) {
   const int32_t number = step.slots(index);
   TENON_RETURN_IF_ERROR(CheckSlot(number));
   Slot& slot = slots_[number];
@@ -118,7 +142,7 @@ absl::Status StepPacker::AddChunk(const v1::Step& step, int index,
 
   const int32_t first = step.first_positions(index);
   const int32_t count = step.token_counts(index);
-  if (count < 1 || count > step.tokens_size() - shape.num_tokens) {
+  if (count < 1 || count > step.tokens_size() - writer_.shape().num_tokens) {
     return InvalidArgument("slot ", number, " has a chunk of ", count,
                            " tokens, which the step does not hold");
   }
@@ -129,33 +153,33 @@ absl::Status StepPacker::AddChunk(const v1::Step& step, int index,
     return InvalidArgument("slot ", number, " has no page for ", count,
                            " tokens at position ", first);
   }
-  chunks_.push_back({.slot = number,
-                     .first_row = shape.num_tokens,
-                     .num_tokens = count,
-                     .first_position = first,
-                     .output = step.samples(index) ? shape.num_outputs++ : -1,
-                     .sampling = slot.sampling});
-  ++shape.num_chunks;
-  shape.num_tokens += count;
-  shape.longest_chunk = std::max(shape.longest_chunk, count);
-  shape.longest_context = std::max(shape.longest_context, first + count);
+  const bool samples = step.samples(index);
+  const bool scores = !step.scores().empty() && step.scores(index);
+  if (IsEncoder() && (first != 0 || !samples || scores)) {
+    return InvalidArgument("slot ", number,
+                           " must give an encoder one whole sequence");
+  }
+  writer_.AddChunk({.slot = number,
+                    .num_tokens = count,
+                    .first_position = first,
+                    .sampling = slot.sampling,
+                    .is_long = slot.is_long,
+                    .second_segment = slot.second_segment,
+                    .num_scored = scores ? count - samples : 0},
+                   samples);
   return absl::OkStatus();
 }
 
 // Each padding row is the first token of the spare slot, on the spare page.
-void StepPacker::Pad(int32_t rows, StepShape& shape) {
-  if (shape.num_tokens >= rows) return;
+void StepPacker::Pad(int32_t rows) {
+  if (writer_.shape().num_tokens >= rows) return;
   const int32_t spare_slot = limits_.max_sequences();
-  page_updates_.push_back({spare_slot * pages_per_slot_, limits_.num_pages()});
-  for (int32_t row = shape.num_tokens; row < rows; ++row) {
-    chunks_.push_back({.slot = spare_slot,
-                       .first_row = row,
-                       .num_tokens = 1,
-                       .first_position = 0,
-                       .output = row,
-                       .sampling = {.token_limit = 1}});
+  writer_.AddPageUpdate({spare_slot * pages_per_slot_, limits_.num_pages()});
+  while (writer_.shape().num_tokens < rows) {
+    writer_.AddChunk(
+        {.slot = spare_slot, .num_tokens = 1, .sampling = {.token_limit = 1}},
+        /*samples=*/true);
   }
-  shape.num_tokens = shape.num_chunks = shape.num_outputs = rows;
 }
 
 }  // namespace tenon::kernels

@@ -60,10 +60,12 @@ class Costs {
     return bytes;
   }
 
-  int64_t StepBytes(int64_t context_pages) const {
+  int64_t StepBytes(int64_t context_pages, int64_t pages) const {
     const ir::StepLimits& limits = program_.limits();
     return StepRegion(limits.max_batch_tokens(), limits.max_sequences(),
-                      context_pages)
+                      context_pages,
+                      {.num_pages = program_.has_adjusted_logits() ? pages : 0,
+                       .page_size = limits.page_size()})
         .bytes();
   }
 
@@ -71,7 +73,7 @@ class Costs {
     const ir::MemoryPlan& memory = program_.memory();
     return memory.weight_bytes() + memory.arena_bytes() +
            memory.workspace_bytes() + memory.reserve_bytes() +
-           StepBytes(context_pages) + KvBytes(pages);
+           StepBytes(context_pages, pages) + KvBytes(pages);
   }
 
   // Says where the bytes go with one sequence of `context_pages`.
@@ -82,7 +84,7 @@ class Costs {
         FormatByteSize(memory.weight_bytes()), ", activations ",
         FormatByteSize(memory.arena_bytes()), ", workspace ",
         FormatByteSize(memory.workspace_bytes()), ", step buffers ",
-        FormatByteSize(StepBytes(context_pages)), ", KV cache ",
+        FormatByteSize(StepBytes(context_pages, context_pages)), ", KV cache ",
         FormatByteSize(KvBytes(context_pages)), ", reserve ",
         FormatByteSize(memory.reserve_bytes()), ")");
   }
@@ -129,6 +131,17 @@ absl::StatusOr<std::optional<std::string>> FitContext(
                       " tokens: ", problem, "; for more, ", more_memory);
 }
 
+// Every slot at full length, or for an encoder all that one step can fill.
+int64_t MostUsefulPages(const ir::StepLimits& limits, int64_t context_pages) {
+  const int64_t sequences = limits.max_sequences();
+  if (limits.vector_size() == 0) return sequences * context_pages;
+  // A sequence's first token takes a page, and each page_size more take
+  // another.
+  return std::min(
+      sequences * context_pages,
+      sequences + (limits.max_batch_tokens() - sequences) / limits.page_size());
+}
+
 }  // namespace
 
 absl::StatusOr<std::optional<std::string>> SpendBudget(
@@ -167,12 +180,12 @@ absl::StatusOr<std::optional<std::string>> SpendBudget(
   const int64_t num_pages =
       std::max(context_pages,
                LargestFitting(
-                   limits.max_sequences() * context_pages, [&](int64_t pages) {
+                   MostUsefulPages(limits, context_pages), [&](int64_t pages) {
                      return costs.KvBytes(pages) <= kv_cap &&
                             costs.Total(context_pages, pages) <= budget;
                    }));
   limits.set_num_pages(num_pages);
-  memory.set_step_bytes(costs.StepBytes(context_pages));
+  memory.set_step_bytes(costs.StepBytes(context_pages, num_pages));
   int64_t offset = 0;
   for (ir::KvCache& cache : *program.mutable_kv_caches()) {
     cache.set_offset(offset);

@@ -127,9 +127,29 @@ cc_library(
     hdrs = ["sequence.h"],
     deps = [
         ":page_pool",
+        ":scheduler_proto",
         ":token_list",
         "//common:sampling_proto",
         "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "clock",
+    hdrs = ["clock.h"],
+    deps = [
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "batch_policy",
+    hdrs = ["batch_policy.h"],
+    deps = [
+        ":scheduler_proto",
+        ":sequence",
+        ":step_cost_model",
+        "//kernels:kernels_proto",
     ],
 )
 
@@ -138,16 +158,30 @@ cc_library(
     srcs = ["batcher.cc"],
     hdrs = ["batcher.h"],
     deps = [
+        ":batch_policy",
         ":page_forecast",
         ":page_pool",
         ":scheduler_proto",
         ":sequence",
         ":step_budget",
-        ":step_cost_model",
         "//common:index",
         "//common:ir",
         "//common:step_buffers",
-        "//kernels:kernels_proto",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "encoder_batcher",
+    srcs = ["encoder_batcher.cc"],
+    hdrs = ["encoder_batcher.h"],
+    deps = [
+        ":batch_policy",
+        ":clock",
+        ":scheduler_proto",
+        ":sequence",
+        "//common:index",
+        "//common:ir",
         "@deps//:abseil",
     ],
 )
@@ -171,7 +205,10 @@ cc_library(
     hdrs = ["scheduler.h"],
     visibility = ["//benchmarks:__subpackages__"],
     deps = [
+        ":batch_policy",
         ":batcher",
+        ":clock",
+        ":encoder_batcher",
         ":options",
         ":request_check",
         ":scheduler_proto",

@@ -16,6 +16,11 @@ namespace {
 
 constexpr int kUsualAdmissions = 16;
 
+// The first byte of a salt: long and short sequences rotate their keys
+// differently, so they must not share pages.
+constexpr char kShortMark = 's';
+constexpr char kLongMark = 'l';
+
 void Reserve(Batch& batch, int chunks) {
   batch.sampling.reserve(chunks);
   batch.step.mutable_slots()->Reserve(chunks);
@@ -31,6 +36,10 @@ Batcher::Batcher(const ir::StepLimits& limits, const StepBudget& budget,
                  bool prefix_cache)
     : page_size_(limits.page_size()),
       num_pages_(limits.num_pages()),
+      max_outputs_(limits.max_sequences()),
+      longest_short_(limits.longest_short_sequence() > 0
+                         ? limits.longest_short_sequence()
+                         : INT32_MAX),
       budget_(budget),
       prefix_cache_(prefix_cache),
       pool_(num_pages_, page_size_),
@@ -39,6 +48,12 @@ Batcher::Batcher(const ir::StepLimits& limits, const StepBudget& budget,
 }
 
 void Batcher::Enqueue(Sequence& sequence) {
+  if (longest_short_ != INT32_MAX)
+    sequence.cache_salt.insert(0, 1, sequence.is_long ? kLongMark : kShortMark);
+  Requeue(sequence);
+}
+
+void Batcher::Requeue(Sequence& sequence) {
   sequence.state = Sequence::State::kWaiting;
   waiting_.insert(&sequence);
   waiting_bytes_ += sequence.RequestBytes();
@@ -80,17 +95,21 @@ Batch Batcher::Next() {
     if (sequence.IsComplete()) continue;
     if (sequence.unscheduled() > 1) {
       prefilling = &sequence;
+    } else if (sequence.scheduled == longest_short_ && !sequence.is_long) {
+      RestartAsLong(i--);
     } else if (MakeRoomForToken(sequence, batch)) {
       batch.work.AddDecode(sequence.scheduled);
       AddChunk(sequence, 1, batch);
     }
   }
-  if (prefilling != nullptr && !Prefill(*prefilling, batch)) return batch;
-  if (preemptions_ > earlier_preemptions) return batch;
-
-  std::optional<PageForecast> forecast;
-  while (AdmitNext(batch, forecast)) {
+  if ((prefilling == nullptr || Prefill(*prefilling, batch)) &&
+      preemptions_ == earlier_preemptions) {
+    std::optional<PageForecast> forecast;
+    while (AdmitNext(batch, forecast)) {
+    }
   }
+  if (!batch.scoring.empty())
+    batch.step.mutable_scores()->Resize(batch.step.slots_size(), false);
   return batch;
 }
 
@@ -112,8 +131,17 @@ void Batcher::PreemptLast() {
   Sequence& sequence = *running_.back();
   running_.pop_back();
   Vacate(sequence);
-  Enqueue(sequence);
+  Requeue(sequence);
   ++preemptions_;
+}
+
+// All its keys are about to be wrong. It keeps its place in line, and becomes
+// long when it is admitted again.
+void Batcher::RestartAsLong(size_t index) {
+  Sequence& sequence = *running_[index];
+  running_.erase(running_.begin() + index);
+  Vacate(sequence);
+  Requeue(sequence);
 }
 
 void Batcher::Vacate(Sequence& sequence) {
@@ -130,16 +158,22 @@ bool Batcher::AdmitNext(Batch& batch, std::optional<PageForecast>& forecast) {
   Sequence& sequence = **waiting_.begin();
   // It was preempted, and its latest token is still being sampled.
   if (sequence.pending > 0) return false;
-  if (budget_.PrefillTokens(batch.work, 0, 1) == 0) return false;
+  if (FreeOutputs(batch) == 0 || budget_.PrefillTokens(batch.work, 0, 1) == 0)
+    return false;
+  if (sequence.tokens.size() > longest_short_) {
+    sequence.is_long = true;
+    sequence.cache_salt.front() = kLongMark;
+  }
 
   // A long prefix is slow to look up, so a sequence that did not fit is first
   // tried with what it found last time.
   if (sequence.lacked_pages && !Fits(sequence, forecast)) return false;
 
-  // The last token must run even if it is cached: its logits are not.
+  // A token whose logits are needed must run even if it is cached.
   const absl::Span<const int32_t> tokens = sequence.tokens.All();
-  std::vector<int32_t> prefix =
-      pool_.FindPrefix(tokens.first(tokens.size() - 1), sequence.cache_salt);
+  std::vector<int32_t> prefix = pool_.FindPrefix(
+      tokens.first(sequence.IsScoring() ? sequence.scored : tokens.size() - 1),
+      sequence.cache_salt);
   const int32_t pages = PagesFor(tokens.size());
   sequence.borrowed_pages = prefix.size() - pool_.CountAvailable(prefix);
   sequence.lacked_pages = !Fits(sequence, forecast);
@@ -167,6 +201,8 @@ bool Batcher::AdmitNext(Batch& batch, std::optional<PageForecast>& forecast) {
   kernels::v1::Step::Start& start = *batch.step.add_starts();
   start.set_slot(sequence.slot);
   *start.mutable_sampling() = sequence.sampling;
+  start.set_prompt_length(sequence.prompt_length);
+  start.set_is_long(sequence.is_long);
   for (const int32_t page : sequence.pages.pages) {
     batch.step.add_page_slots(sequence.slot);
     batch.step.add_pages(page);
@@ -201,16 +237,41 @@ PageForecast Batcher::ForecastRunning() const {
 }
 
 bool Batcher::Prefill(Sequence& sequence, Batch& batch) {
-  const int32_t wanted = sequence.unscheduled();
+  const int32_t left = sequence.unscheduled();
+  int32_t wanted = left;
+  bool scores = false;
+  if (sequence.IsScoring()) {
+    // After a preemption it first catches up with the scores that it has.
+    scores = sequence.scheduled == sequence.scored;
+    wanted = scores ? std::min(left, FreeOutputs(batch))
+                    : sequence.scored - sequence.scheduled;
+  }
   const int32_t granted =
       budget_.PrefillTokens(batch.work, sequence.scheduled, wanted);
   if (granted > 0) {
     batch.work.AddPrefill(sequence.scheduled, granted);
+    if (scores) AddScores(sequence, std::min(granted, left - 1), batch);
     AddChunk(sequence, granted, batch);
     // What it generates is published when it leaves, in one go.
     Publish(sequence);
   }
-  return granted == wanted;
+  return granted == left;
+}
+
+void Batcher::AddScores(Sequence& sequence, int32_t num_tokens, Batch& batch) {
+  kernels::v1::Step& step = batch.step;
+  step.mutable_scores()->Resize(step.slots_size(), false);
+  step.add_scores(true);
+  const auto successors = sequence.tokens.All().begin() + sequence.scored + 1;
+  step.mutable_scored_tokens()->Add(successors, successors + num_tokens);
+  sequence.scored += num_tokens;
+  ++sequence.pending_scores;
+  batch.scoring.push_back({&sequence, num_tokens});
+}
+
+int32_t Batcher::FreeOutputs(const Batch& batch) const {
+  return max_outputs_ - std::ssize(batch.sampling) -
+         batch.step.scored_tokens_size();
 }
 
 void Batcher::AddChunk(Sequence& sequence, int32_t num_tokens, Batch& batch) {

@@ -7,26 +7,16 @@
 #include <vector>
 
 #include "common/ir.h"
-#include "kernels/kernels.pb.h"
+#include "scheduler/batch_policy.h"
 #include "scheduler/page_forecast.h"
 #include "scheduler/page_pool.h"
 #include "scheduler/scheduler.pb.h"
 #include "scheduler/sequence.h"
 #include "scheduler/step_budget.h"
-#include "scheduler/step_cost_model.h"
 
 namespace tenon::scheduler {
 
-// A step, and what is needed to make sense of its result.
-struct Batch {
-  kernels::v1::Step step;
-  // The sequences that it samples for, in order.
-  std::vector<Sequence*> sampling;
-  bool has_logprobs = false;
-  StepWork work;
-};
-
-// The batching policy: which tokens go into the next step, in which pages.
+// The batching policy for a decoder.
 //
 // Every running stream gets its next token, and what the budget leaves goes to
 // prompts in order of rank. Nobody overtakes the head of the queue, and only
@@ -34,37 +24,27 @@ struct Batch {
 //
 // Steps run in order, so a page or a slot can be given to the next step as soon
 // as it is released, and a page can be shared as soon as it is scheduled.
-class Batcher {
+class Batcher : public BatchPolicy {
  public:
   // `budget` must outlive the batcher.
   Batcher(const ir::StepLimits& limits, const StepBudget& budget,
           bool prefix_cache);
 
-  // The sequence must stay alive until it is removed, and fit in the pages.
-  void Enqueue(Sequence& sequence);
-
-  // Frees whatever it holds, and marks it as ended.
-  void Remove(Sequence& sequence);
-
-  // Keeps the pages of a sequence that has failed from being shared any
-  // further. Remove must follow.
-  void Distrust(Sequence& sequence);
-
-  // Its step has no chunks if nothing can run. The results of all batches but
-  // the last must have been applied to their sequences.
-  Batch Next();
-
-  int32_t num_waiting() const { return waiting_.size(); }
-  int64_t waiting_bytes() const { return waiting_bytes_; }
-
-  // Fills in the counts of requests, pages, prompt tokens and preemptions.
-  void Describe(v1::Stats& stats) const;
+  void Enqueue(Sequence& sequence) override;
+  void Remove(Sequence& sequence) override;
+  void Distrust(Sequence& sequence) override;
+  Batch Next() override;
+  int32_t num_waiting() const override { return waiting_.size(); }
+  int64_t waiting_bytes() const override { return waiting_bytes_; }
+  void Describe(v1::Stats& stats) const override;
 
  private:
   // Returns false if the sequence itself was preempted.
   bool MakeRoomForToken(Sequence& sequence, Batch& batch);
+  void Requeue(Sequence& sequence);
   void Dequeue(Sequence& sequence);
   void PreemptLast();
+  void RestartAsLong(size_t index);
   void Vacate(Sequence& sequence);
   bool AdmitNext(Batch& batch, std::optional<PageForecast>& forecast);
   // `forecast` is this batch's, made when first needed.
@@ -72,6 +52,9 @@ class Batcher {
   PageForecast ForecastRunning() const;
   // Returns whether all that is left of its prompt went into the batch.
   bool Prefill(Sequence& sequence, Batch& batch);
+  // Asks for the scores of the chunk that is added next.
+  static void AddScores(Sequence& sequence, int32_t num_tokens, Batch& batch);
+  int32_t FreeOutputs(const Batch& batch) const;
   void AddChunk(Sequence& sequence, int32_t num_tokens, Batch& batch);
   void Publish(Sequence& sequence);
   int32_t PagesFor(int32_t tokens) const;
@@ -79,6 +62,9 @@ class Batcher {
 
   const int32_t page_size_;
   const int32_t num_pages_;
+  const int32_t max_outputs_;
+  // INT32_MAX if no sequence is ever long.
+  const int32_t longest_short_;
   const StepBudget& budget_;
   const bool prefix_cache_;
   PagePool pool_;

@@ -19,6 +19,7 @@ absl::Duration SteadyTime() {
 }
 
 void WriteOutput(Event& event, v1::Output& output) {
+  if (event.bulk != nullptr) output = std::move(*event.bulk);
   output.set_request_id(event.key.second);
   if (event.token.has_value()) output.set_token(*event.token);
   output.set_cached_tokens(event.cached_tokens);
@@ -40,6 +41,8 @@ Engine::Engine(const ir::StepLimits& limits, const SchedulerOptions& options,
       scheduler_(limits, options, SteadyTime) {
   limits_.set_max_sequence_length(limits.max_sequence_length());
   limits_.set_vocabulary_size(limits.vocabulary_size());
+  limits_.set_vector_size(limits.vector_size());
+  limits_.set_max_batch_tokens(limits.max_batch_tokens());
   receiver_ = std::jthread([this] { ReceiveResults(); });
   heart_ = std::jthread([this] { SendHeartbeats(); });
 }
@@ -69,10 +72,7 @@ void Engine::Detach(uint64_t client) {
 void Engine::Handle(uint64_t client, const v1::GenerateRequest& message) {
   const absl::MutexLock lock(mutex_);
   if (!failure_.ok()) return;
-  for (const v1::Request& request : message.requests())
-    scheduler_.Add(client, request);
-  for (const uint64_t id : message.cancellations())
-    scheduler_.Cancel({client, id});
+  scheduler_.Handle(client, message);
   Advance();
 }
 

@@ -19,6 +19,9 @@ struct SchedulerOptions {
   // Past either, a new request is refused.
   int32_t max_waiting_requests = 4096;
   int64_t max_waiting_bytes = 256 * kMiB;
+  // Whether the loaded program has Program.adjusted_logits. If not, requests
+  // with biases, penalties or min_tokens are refused.
+  bool can_adjust_logits = true;
 };
 
 }  // namespace tenon::scheduler

@@ -1,25 +1,47 @@
 #include "scheduler/scheduler.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
 
+#include "absl/types/span.h"
 #include "common/status.h"
 #include "common/step_buffers.h"
+#include "scheduler/batcher.h"
+#include "scheduler/encoder_batcher.h"
 #include "scheduler/request_check.h"
 
 namespace tenon::scheduler {
 namespace {
 
-Sequence MakeSequence(const RequestKey& key, const v1::Request& request) {
+std::unique_ptr<BatchPolicy> MakeBatcher(const ir::StepLimits& limits,
+                                         const StepBudget& budget,
+                                         bool prefix_cache,
+                                         const Clock& clock) {
+  if (limits.vector_size() != 0)
+    return std::make_unique<EncoderBatcher>(limits, clock);
+  return std::make_unique<Batcher>(limits, budget, prefix_cache);
+}
+
+Sequence MakeSequence(const RequestKey& key, const v1::Request& request,
+                      const ir::StepLimits& limits) {
   Sequence sequence;
   sequence.key = key;
   sequence.prompt_length = request.prompt_size();
-  sequence.max_tokens = request.max_tokens();
   sequence.tokens = TokenList(request.prompt());
+  sequence.is_long = limits.longest_short_sequence() > 0 &&
+                     request.prompt_size() > limits.longest_short_sequence();
+  sequence.second_segment = request.second_segment();
+  if (limits.vector_size() != 0) return sequence;
+
+  sequence.max_tokens = std::max(request.max_tokens(), 1);
+  sequence.drops_token = request.max_tokens() == 0;
+  sequence.scores_prompt = request.score_prompt();
+  if (sequence.scores_prompt) sequence.scores = std::make_unique<v1::Output>();
   sequence.stop_tokens.assign(request.stop_tokens().begin(),
                               request.stop_tokens().end());
   std::ranges::sort(sequence.stop_tokens);
@@ -38,9 +60,22 @@ Scheduler::Scheduler(const ir::StepLimits& limits,
       options_(options),
       clock_(std::move(clock)),
       budget_(limits, options),
-      batcher_(limits, budget_, options.prefix_cache) {}
+      batcher_(MakeBatcher(limits, budget_, options.prefix_cache, clock_)) {}
 
 void Scheduler::Add(uint64_t client, const v1::Request& request) {
+  AddToGroup(client, request, /*group=*/arrivals_, /*is_bounded=*/true);
+}
+
+void Scheduler::Handle(uint64_t client, const v1::GenerateRequest& message) {
+  const int64_t group = arrivals_;
+  const bool is_bounded = !IsEncoder() || batcher_->num_waiting() > 0;
+  for (const v1::Request& request : message.requests())
+    AddToGroup(client, request, group, is_bounded);
+  for (const uint64_t id : message.cancellations()) Cancel({client, id});
+}
+
+void Scheduler::AddToGroup(uint64_t client, const v1::Request& request,
+                           int64_t group, bool is_bounded) {
   const RequestKey key = {client, request.id()};
   if (const auto twin = sequences_.find(key); twin != sequences_.end()) {
     // The client could not tell the two apart, so one finish ends both.
@@ -48,9 +83,10 @@ void Scheduler::Add(uint64_t client, const v1::Request& request) {
         twin->second, v1::Finish::REASON_ERROR,
         InvalidArgument("the request id ", request.id(), " was used twice"));
   }
-  Sequence sequence = MakeSequence(key, request);
-  absl::Status status = CheckRequest(request, limits_);
-  status.Update(CheckRoomFor(sequence.RequestBytes()));
+  Sequence sequence = MakeSequence(key, request, limits_);
+  absl::Status status =
+      CheckRequest(request, limits_, options_.can_adjust_logits);
+  if (is_bounded) status.Update(CheckRoomFor(sequence.RequestBytes()));
   if (!status.ok()) {
     events_.push_back(
         {.key = key, .finish = v1::Finish::REASON_ERROR, .error = status});
@@ -60,25 +96,29 @@ void Scheduler::Add(uint64_t client, const v1::Request& request) {
   const absl::Duration now = clock_();
   const int priority =
       std::clamp(request.priority(), -kMaxPriority, kMaxPriority);
-  sequence.rank = {now + kWaitPerPriority * priority, arrivals_++};
+  sequence.group = group;
+  sequence.priority_delay = kWaitPerPriority * priority;
+  sequence.rank = {now + sequence.priority_delay, arrivals_++};
   if (request.timeout_ms() > 0) {
     sequence.deadline = now + absl::Milliseconds(request.timeout_ms());
     deadlines_.emplace(sequence.deadline, key);
   }
-  budget_.OnArrival(request.prompt_size(), request.max_tokens());
-  batcher_.Enqueue(sequences_.emplace(key, std::move(sequence)).first->second);
+  if (!IsEncoder())
+    budget_.OnArrival(sequence.prompt_length, sequence.max_tokens);
+  batcher_->Enqueue(sequences_.emplace(key, std::move(sequence)).first->second);
 }
 
 absl::Status Scheduler::CheckRoomFor(int64_t bytes) const {
   // Those that the batch has room for are about to leave the queue.
-  const int64_t free_slots = limits_.max_sequences() -
-                             (std::ssize(sequences_) - batcher_.num_waiting());
-  if (batcher_.num_waiting() - free_slots < options_.max_waiting_requests &&
-      batcher_.waiting_bytes() + bytes <= options_.max_waiting_bytes) {
+  const int64_t running = std::ssize(sequences_) - batcher_->num_waiting();
+  const int64_t free_slots =
+      std::max<int64_t>(limits_.max_sequences() - running, 0);
+  if (batcher_->num_waiting() - free_slots < options_.max_waiting_requests &&
+      batcher_->waiting_bytes() + bytes <= options_.max_waiting_bytes) {
     return absl::OkStatus();
   }
   return absl::ResourceExhaustedError(
-      absl::StrCat("the queue is full, with ", batcher_.num_waiting(),
+      absl::StrCat("the queue is full, with ", batcher_->num_waiting(),
                    " requests waiting; try again later"));
 }
 
@@ -112,33 +152,96 @@ void Scheduler::Expire() {
 
 std::optional<kernels::v1::Step> Scheduler::NextStep() {
   if (flights_.size() == kStepsInFlight) return std::nullopt;
-  Batch batch = batcher_.Next();
+  Batch batch = batcher_->Next();
   if (batch.step.slots().empty()) return std::nullopt;
   if (flights_.empty()) waiting_since_ = clock_();
-  flights_.push_back({.sampling = std::move(batch.sampling),
-                      .has_logprobs = batch.has_logprobs,
-                      .work = batch.work});
+  flights_.push_back({std::move(static_cast<Expectation&>(batch))});
   return std::move(batch.step);
 }
 
 absl::Status Scheduler::CheckResult(
     const kernels::v1::StepResult& result) const {
-  bool fits = !flights_.empty() &&
-              result.tokens_size() == flights_.front().sampling.size();
-  int logprobs = 0;
-  for (int i = 0; fits && i < result.tokens_size(); ++i) {
-    const int32_t token = result.tokens(i);
-    fits = token >= kNoToken && token < limits_.vocabulary_size();
-    logprobs += flights_.front().has_logprobs && token != kNoToken &&
-                flights_.front().sampling[i]->wants_logprobs;
+  const auto mismatch = [] {
+    return absl::InternalError("a result does not match its step");
+  };
+  if (flights_.empty()) return mismatch();
+  const Flight& flight = flights_.front();
+  const int64_t outputs = std::ssize(flight.sampling);
+  int64_t scores = 0;
+  for (const Expectation::Scores& run : flight.scoring) scores += run.count;
+  if (result.tokens_size() != (IsEncoder() ? 0 : outputs) ||
+      result.vectors_size() != outputs * limits_.vector_size() ||
+      result.scores_size() != scores) {
+    return mismatch();
   }
-  if (fits && logprobs == result.logprobs_size()) return absl::OkStatus();
-  return absl::InternalError("a result does not match its step");
+  int logprobs = 0;
+  for (int i = 0; i < result.tokens_size(); ++i) {
+    const int32_t token = result.tokens(i);
+    if (token < kNoToken || token >= limits_.vocabulary_size())
+      return mismatch();
+    logprobs += flight.has_logprobs && token != kNoToken &&
+                flight.sampling[i]->wants_logprobs;
+  }
+  return logprobs == result.logprobs_size() ? absl::OkStatus() : mismatch();
 }
 
 absl::Status Scheduler::OnResult(kernels::v1::StepResult result) {
   TENON_RETURN_IF_ERROR(CheckResult(result));
   const Flight& flight = flights_.front();
+  if (IsEncoder()) {
+    TakeVectors(flight, result);
+  } else {
+    TakeScores(flight, result);
+    TakeTokens(flight, result);
+    budget_.OnStepMeasured(flight.work,
+                           absl::Nanoseconds(result.duration_ns()));
+  }
+  flights_.pop_front();
+  waiting_since_ = clock_();
+  ++steps_;
+  return absl::OkStatus();
+}
+
+void Scheduler::TakeVectors(const Flight& flight,
+                            const kernels::v1::StepResult& result) {
+  const float* next = result.vectors().data();
+  for (Sequence* sequence : flight.sampling) {
+    const absl::Span<const float> vector(next, limits_.vector_size());
+    next = vector.end();
+    --sequence->pending;
+    if (sequence->state == Sequence::State::kEnded) continue;
+    if (!std::ranges::all_of(vector,
+                             [](float x) { return std::isfinite(x); })) {
+      FailAsNotFinite(*sequence);
+      continue;
+    }
+    auto bulk = std::make_unique<v1::Output>();
+    bulk->mutable_vector()->Add(vector.begin(), vector.end());
+    events_.push_back({.key = sequence->key,
+                       .finish = v1::Finish::REASON_LENGTH,
+                       .bulk = std::move(bulk)});
+    Retire(*sequence);
+  }
+}
+
+void Scheduler::TakeScores(const Flight& flight,
+                           kernels::v1::StepResult& result) {
+  auto next = result.mutable_scores()->begin();
+  for (const auto [sequence, count] : flight.scoring) {
+    bool is_broken = false;
+    for (const auto end = next + count; next != end; ++next) {
+      is_broken |= std::isnan(next->logprob());
+      *sequence->scores->add_prompt_logprobs() = std::move(*next);
+    }
+    if (is_broken && sequence->state != Sequence::State::kEnded)
+      FailAsNotFinite(*sequence);
+    // Only now, so that a sequence that has just failed stays alive.
+    --sequence->pending_scores;
+  }
+}
+
+void Scheduler::TakeTokens(const Flight& flight,
+                           kernels::v1::StepResult& result) {
   auto next_logprobs = result.mutable_logprobs()->begin();
   for (int i = 0; i < result.tokens_size(); ++i) {
     PrefetchAhead(flight.sampling, i);
@@ -151,30 +254,24 @@ absl::Status Scheduler::OnResult(kernels::v1::StepResult result) {
     if (sequence.state != Sequence::State::kEnded)
       Deliver(sequence, token, logprobs);
   }
-  budget_.OnStepMeasured(flight.work, absl::Nanoseconds(result.duration_ns()));
-  flights_.pop_front();
-  waiting_since_ = clock_();
-  ++steps_;
-  return absl::OkStatus();
 }
 
 void Scheduler::Deliver(Sequence& sequence, int32_t token,
                         ir::TokenLogprobs* logprobs) {
-  if (token == kNoToken) {
-    // A GPU's attention can spread a NaN to the earlier tokens of its tile,
-    // whose pages a healthy prompt might share.
-    batcher_.Distrust(sequence);
-    return Abort(sequence, v1::Finish::REASON_ERROR,
-                 absl::InternalError(
-                     "the model's logits were not finite; its weights may be "
-                     "damaged, or may overflow float16"));
-  }
+  if (token == kNoToken) return FailAsNotFinite(sequence);
   Event& event = events_.emplace_back();
   event.key = sequence.key;
+  if (sequence.generated() == 0) {
+    event.cached_tokens = sequence.cached_tokens;
+    event.bulk = std::move(sequence.scores);
+  }
+  if (sequence.drops_token) {
+    event.finish = v1::Finish::REASON_LENGTH;
+    return Retire(sequence);
+  }
   event.token = token;
   if (logprobs != nullptr)
     event.logprobs = std::make_unique<ir::TokenLogprobs>(std::move(*logprobs));
-  if (sequence.generated() == 0) event.cached_tokens = sequence.cached_tokens;
   sequence.tokens.Append(token);
   ++generated_tokens_;
 
@@ -188,6 +285,17 @@ void Scheduler::Deliver(Sequence& sequence, int32_t token,
   Retire(sequence);
 }
 
+void Scheduler::FailAsNotFinite(Sequence& sequence) {
+  // A GPU's attention can spread a NaN to the earlier tokens of its tile, whose
+  // pages a healthy prompt might share.
+  batcher_->Distrust(sequence);
+  Abort(sequence, v1::Finish::REASON_ERROR,
+        absl::InternalError(absl::StrCat(
+            "the model's ", IsEncoder() ? "outputs" : "logits",
+            " were not finite; its weights may be damaged, or may overflow "
+            "float16")));
+}
+
 void Scheduler::Abort(Sequence& sequence, v1::Finish::Reason reason,
                       absl::Status error) {
   events_.push_back(
@@ -199,15 +307,16 @@ void Scheduler::Retire(Sequence& sequence) {
   // A stop string ends a request by cancelling it, so those count too.
   if (sequence.generated() > 0)
     budget_.OnEnd(sequence.prompt_length, sequence.generated());
-  batcher_.Remove(sequence);
+  batcher_->Remove(sequence);
   deadlines_.erase({sequence.deadline, sequence.key});
   auto entry = sequences_.extract(sequence.key);
-  if (sequence.pending > 0) flights_.back().retired.push_back(std::move(entry));
+  if (sequence.pending + sequence.pending_scores > 0)
+    flights_.back().retired.push_back(std::move(entry));
 }
 
 v1::Stats Scheduler::Stats() const {
   v1::Stats stats;
-  batcher_.Describe(stats);
+  batcher_->Describe(stats);
   stats.set_batch_size(budget_.limits().batch_size);
   stats.set_token_budget(budget_.limits().token_budget);
   stats.set_steps(steps_);

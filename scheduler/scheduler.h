@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <deque>
-#include <functional>
 #include <memory>
 #include <memory_resource>
 #include <optional>
@@ -17,16 +16,14 @@
 #include "absl/time/time.h"
 #include "common/ir.h"
 #include "kernels/kernels.pb.h"
-#include "scheduler/batcher.h"
+#include "scheduler/batch_policy.h"
+#include "scheduler/clock.h"
 #include "scheduler/options.h"
 #include "scheduler/scheduler.pb.h"
 #include "scheduler/sequence.h"
 #include "scheduler/step_budget.h"
 
 namespace tenon::scheduler {
-
-// The time since any fixed moment. It must not go back.
-using Clock = std::function<absl::Duration()>;
 
 // The Output of scheduler.proto, which costs an allocation for each token.
 struct Event {
@@ -36,6 +33,8 @@ struct Event {
   v1::Finish::Reason finish = v1::Finish::REASON_UNSPECIFIED;
   absl::Status error;
   std::unique_ptr<ir::TokenLogprobs> logprobs;
+  // Has the Output's prompt_logprobs or vector, if there are any.
+  std::unique_ptr<v1::Output> bulk;
 };
 
 // Takes requests from their arrival to their end, each of which gets exactly
@@ -56,6 +55,11 @@ class Scheduler {
 
   // A request that is refused gets its finishing Event at once.
   void Add(uint64_t client, const v1::Request& request);
+
+  // Adds the message's requests, and then applies its cancellations. An
+  // encoder's requests of one message take turns with those of others, and the
+  // bounds on the queue refuse none of them if the queue was empty.
+  void Handle(uint64_t client, const v1::GenerateRequest& message);
 
   // Does nothing for a request that has ended.
   void Cancel(const RequestKey& key);
@@ -81,17 +85,21 @@ class Scheduler {
   using Sequences =
       std::pmr::unordered_map<RequestKey, Sequence, absl::Hash<RequestKey>>;
 
-  struct Flight {
-    std::vector<Sequence*> sampling;
-    bool has_logprobs;
-    StepWork work;
+  struct Flight : Expectation {
     // Ended sequences that this step, or one before it, still points to.
     std::vector<Sequences::node_type> retired;
   };
 
+  bool IsEncoder() const { return limits_.vector_size() != 0; }
+  void AddToGroup(uint64_t client, const v1::Request& request, int64_t group,
+                  bool is_bounded);
   absl::Status CheckRoomFor(int64_t bytes) const;
   absl::Status CheckResult(const kernels::v1::StepResult& result) const;
+  void TakeScores(const Flight& flight, kernels::v1::StepResult& result);
+  void TakeTokens(const Flight& flight, kernels::v1::StepResult& result);
+  void TakeVectors(const Flight& flight, const kernels::v1::StepResult& result);
   void Deliver(Sequence& sequence, int32_t token, ir::TokenLogprobs* logprobs);
+  void FailAsNotFinite(Sequence& sequence);
   void Abort(Sequence& sequence, v1::Finish::Reason reason, absl::Status error);
   void Retire(Sequence& sequence);
 
@@ -99,7 +107,7 @@ class Scheduler {
   const SchedulerOptions options_;
   const Clock clock_;
   StepBudget budget_;
-  Batcher batcher_;
+  const std::unique_ptr<BatchPolicy> batcher_;
   // Every step visits every running sequence, so they are kept close together.
   std::pmr::unsynchronized_pool_resource sequence_memory_;
   Sequences sequences_{&sequence_memory_};

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -11,6 +12,7 @@
 #include "absl/time/time.h"
 #include "common/sampling.pb.h"
 #include "scheduler/page_pool.h"
+#include "scheduler/scheduler.pb.h"
 #include "scheduler/token_list.h"
 
 namespace tenon::scheduler {
@@ -30,9 +32,14 @@ struct Sequence {
   // Whether its last token is sampled or being sampled.
   bool IsComplete() const { return generated() + pending == max_tokens; }
 
+  // Whether some of its prompt's scores have not been given to a step yet.
+  bool IsScoring() const { return scores_prompt && scored < prompt_length - 1; }
+
   // What it counts for in the queue's limit on bytes.
   int64_t RequestBytes() const {
-    return (prompt_length + stop_tokens.size()) * sizeof(int32_t) +
+    return (prompt_length + stop_tokens.size() + 2 * sampling.biases_size() +
+            sampling.early_banned_tokens_size()) *
+               sizeof(int32_t) +
            cache_salt.size();
   }
 
@@ -50,6 +57,11 @@ struct Sequence {
   // Pages that came from the cache while another sequence held them.
   int32_t borrowed_pages = 0;
   bool wants_logprobs = false;
+  // See StepLimits.longest_short_sequence.
+  bool is_long = false;
+  bool scores_prompt = false;
+  // It asked for no token. It runs like a request for one, which is dropped.
+  bool drops_token = false;
   // Sorted.
   std::vector<int32_t> stop_tokens;
   // The prompt, then what has been generated.
@@ -59,11 +71,23 @@ struct Sequence {
   bool lacked_pages = false;
   // Of its first admission; -1 before that.
   int32_t cached_tokens = -1;
+  // The tokens whose successors have been scored, once the steps in flight have
+  // run. A preemption loses none.
+  int32_t scored = 0;
+  // Steps in flight that score tokens for it.
+  int32_t pending_scores = 0;
+  // Its prompt_logprobs so far; null unless it scores its prompt.
+  std::unique_ptr<v1::Output> scores;
+  int32_t second_segment = 0;
+  // The same for the requests of one message.
+  int64_t group = 0;
+  absl::Duration priority_delay;
   // Its place in line: the time of arrival, moved by its priority, and then the
   // order of arrival.
   std::tuple<absl::Duration, int64_t> rank;
   absl::Duration deadline = absl::InfiniteDuration();
   common::v1::Sampling sampling;
+  // Where sequences can be long, its first byte says whether this one is.
   std::string cache_salt;
 };
 

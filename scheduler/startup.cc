@@ -12,9 +12,10 @@
 
 namespace tenon::scheduler {
 
-absl::StatusOr<ir::StepLimits> PlanAndLoad(
-    ir::Graph graph, const planner::v1::PlanOptions& options,
-    const RpcChannel& planner, const RpcChannel& kernels) {
+absl::StatusOr<ir::Program> PlanAndLoad(ir::Graph graph,
+                                        const planner::v1::PlanOptions& options,
+                                        const RpcChannel& planner,
+                                        const RpcChannel& kernels) {
   planner::v1::PlanRequest request;
   *request.mutable_graph() = std::move(graph);
   *request.mutable_options() = options;
@@ -37,7 +38,7 @@ absl::StatusOr<ir::StepLimits> PlanAndLoad(
             << " tokens; context " << limits.max_sequence_length();
 
   TENON_RETURN_IF_ERROR(kernels::LoadProgram(kernels, plan.program()));
-  return limits;
+  return plan.program();
 }
 
 }  // namespace tenon::scheduler

@@ -9,10 +9,11 @@
 namespace tenon::scheduler {
 
 // Has the planner fit `graph` to the kernel service's device, logs where the
-// memory goes, and loads the program there. Returns the limits for its steps.
-absl::StatusOr<ir::StepLimits> PlanAndLoad(
-    ir::Graph graph, const planner::v1::PlanOptions& options,
-    const RpcChannel& planner, const RpcChannel& kernels);
+// memory goes, and loads the program there. Returns that program.
+absl::StatusOr<ir::Program> PlanAndLoad(ir::Graph graph,
+                                        const planner::v1::PlanOptions& options,
+                                        const RpcChannel& planner,
+                                        const RpcChannel& kernels);
 
 }  // namespace tenon::scheduler
 

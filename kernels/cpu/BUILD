@@ -34,6 +34,15 @@ VECTOR_SOURCES = [
 ]
 
 cc_library(
+    name = "logit_adjustment",
+    srcs = ["logit_adjustment.cc"],
+    hdrs = ["logit_adjustment.h"],
+    deps = [
+        "//common:step_buffers",
+    ],
+)
+
+cc_library(
     name = "cpu_ops",
     srcs = VECTOR_SOURCES + ["panels.cc"],
     hdrs = [
@@ -48,6 +57,7 @@ cc_library(
         "vector-inl.h",
     ],
     deps = [
+        ":logit_adjustment",
         ":thread_pool",
         "//common:activation",
         "//common:byte_size",

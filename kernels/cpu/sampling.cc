@@ -1,14 +1,15 @@
 // Sampling as reference/sampling.cc defines it, without sorting: the cut-offs
-// of top-k and top-p are found by bisecting the logit.
+// of top-k and top-p are found by a weighted quickselect.
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <span>
 
+#include "common/index.h"
 #include "common/step_buffers.h"
 #include "kernels/cpu/cpu_ops.h"
+#include "kernels/cpu/logit_adjustment.h"
 #include "kernels/random.h"
 
 // clang-format off
@@ -52,91 +53,146 @@ int64_t FindAtLeast(Logits logits, int64_t first, float cutoff) {
   return logits.size();
 }
 
-void WriteWeights(Logits logits, float max, float temperature, float* weights) {
-  ForEachVector(logits.size(), [&](int64_t i, int count) HWY_ATTR {
-    const Vector x = hn::Sub(LoadSome(logits.data() + i, count), Splat(max));
-    StoreSome(ExpOfNegative(hn::Div(x, Splat(temperature))), weights + i,
-              count);
-  });
-}
-
-// The weight of the tokens in one block whose logit is at least `cutoff`.
-// Without `weights`, their number.
-HWY_INLINE Vector BlockWeight(Logits logits, const float* weights,
-                              int64_t first, float cutoff) {
-  Vector sum = Splat(0);
-  const int64_t size = std::min<int64_t>(kBlock, logits.size() - first);
-  ForEachVector(size, [&](int64_t i, int count) HWY_ATTR {
-    const Vector x = LoadSome(logits.data() + first + i, count, NAN);
-    const Vector weight =
-        weights ? LoadSome(weights + first + i, count) : Splat(1);
-    sum = hn::Add(sum, hn::IfThenElseZero(hn::Ge(x, Splat(cutoff)), weight));
-  });
-  return sum;
-}
-
-double KeptWeight(Logits logits, const float* weights, float cutoff) {
-  double total = 0;
-  for (int64_t first = 0; first < std::ssize(logits); first += kBlock) {
-    total +=
-        hn::ReduceSum(kFloats, BlockWeight(logits, weights, first, cutoff));
+// A token's probability, relative to that of a logit of `max`.
+struct Weight {
+  HWY_INLINE Vector operator()(Vector logits) const {
+    return ExpOfNegative(
+        hn::Div(hn::Sub(logits, Splat(max)), Splat(temperature)));
   }
+  // The logit whose weight is `weight`.
+  float LogitOf(double weight) const {
+    return max + temperature * std::log(weight);
+  }
+
+  float max;
+  float temperature;
+};
+
+struct Count {
+  HWY_INLINE Vector operator()(Vector /*logits*/) const { return Splat(1); }
+};
+
+Logits BlockAt(Logits logits, int64_t first) {
+  return logits.subspan(first,
+                        std::min<int64_t>(kBlock, logits.size() - first));
+}
+
+template <typename Measure>
+HWY_INLINE float BlockSum(Logits block, Measure measure, float cutoff) {
+  Vector sum = Splat(0);
+  ForEachVector(block.size(), [&](int64_t i, int count) HWY_ATTR {
+    const Vector x = LoadSome(block.data() + i, count, NAN);
+    sum =
+        hn::Add(sum, hn::IfThenElseZero(hn::Ge(x, Splat(cutoff)), measure(x)));
+  });
+  return hn::ReduceSum(kFloats, sum);
+}
+
+// Over the tokens whose logit is at least `cutoff`.
+template <typename Measure>
+double Sum(Logits logits, Measure measure, float cutoff) {
+  double total = 0;
+  for (int64_t first = 0; first < std::ssize(logits); first += kBlock)
+    total += BlockSum(BlockAt(logits, first), measure, cutoff);
   return total;
 }
 
-// Maps the bits of floats to integers in the same order, and back.
-int32_t FlipNegative(int32_t bits) {
-  return bits < 0 ? bits ^ INT32_MAX : bits;
+enum class Side { kBelow, kAtLeast, kAbove };
+
+// Copies the logits on one side of `bound` to `kept`, which may be where they
+// are, and which has room for a whole number of vectors.
+template <Side kSide>
+std::span<float> Keep(Logits logits, float bound, float* kept) {
+  size_t size = 0;
+  ForEachVector(logits.size(), [&](int64_t i, int count) HWY_ATTR {
+    const Vector x = LoadSome(logits.data() + i, count, NAN);
+    const auto wanted = kSide == Side::kBelow   ? hn::Lt(x, Splat(bound))
+                        : kSide == Side::kAbove ? hn::Gt(x, Splat(bound))
+                                                : hn::Ge(x, Splat(bound));
+    size += hn::CompressStore(x, wanted, kFloats, kept + size);
+  });
+  return {kept, size};
 }
 
-// The highest cut-off from `low` to `high` that keeps `needed` weight, which
-// `low` does.
-float HighestCutoff(Logits logits, const float* weights, double needed,
-                    float low, float high) {
-  const auto to_float = [](int64_t key) {
-    return std::bit_cast<float>(FlipNegative(key));
-  };
-  int64_t enough = FlipNegative(std::bit_cast<int32_t>(low));
-  int64_t too_high = FlipNegative(std::bit_cast<int32_t>(high)) + int64_t{1};
-  while (too_high - enough > 1) {
-    const int64_t middle = enough + (too_high - enough) / 2;
-    const double kept = KeptWeight(logits, weights, to_float(middle));
-    (kept >= needed ? enough : too_high) = middle;
+// The highest cut-off that keeps `needed` of the measure, or else `lowest`.
+// Each round drops one side of a pivot from `candidates`.
+template <typename Measure>
+float HighestCutoff(std::span<float> candidates, Measure measure, double needed,
+                    float lowest) {
+  float cutoff = lowest;
+  for (uint64_t round = 1; !candidates.empty(); ++round) {
+    const float pivot = candidates[MixBits(round) % candidates.size()];
+    const double kept = Sum(candidates, measure, pivot);
+    if (kept >= needed) {
+      cutoff = pivot;
+      candidates = Keep<Side::kAbove>(candidates, pivot, candidates.data());
+    } else {
+      needed -= kept;
+      candidates = Keep<Side::kBelow>(candidates, pivot, candidates.data());
+    }
   }
-  return to_float(enough);
+  return cutoff;
 }
 
-int32_t Draw(Logits logits, float max, const SamplingParams& params,
-             float uniform, float* weights) {
-  WriteWeights(logits, max, params.temperature, weights);
-  float cutoff = -INFINITY;
+// The least logit that min-p, top-k and top-p keep.
+float FindCutoff(Logits logits, Weight weight, const SamplingParams& params,
+                 float* scratch) {
+  const auto keep = [&](float cutoff) HWY_ATTR {
+    return Keep<Side::kAtLeast>(logits, cutoff, scratch);
+  };
+  float cutoff = weight.LogitOf(params.min_p);
   if (params.top_k > 0 && params.top_k < std::ssize(logits)) {
-    cutoff = HighestCutoff(logits, nullptr, params.top_k, cutoff, max);
+    cutoff = HighestCutoff(keep(cutoff), Count(), params.top_k, cutoff);
   }
   if (params.top_p < 1) {
-    const double needed = params.top_p * KeptWeight(logits, weights, cutoff);
-    cutoff = HighestCutoff(logits, weights, needed, cutoff, max);
+    if (cutoff > -INFINITY) logits = keep(cutoff);
+    const double total = Sum(logits, weight, cutoff);
+    // Tokens this light cannot add up to what top-p leaves out, and most are.
+    const double negligible = (1.0 - params.top_p) * total / logits.size();
+    cutoff = std::max(cutoff, weight.LogitOf(negligible));
+    cutoff = HighestCutoff(keep(cutoff), weight, params.top_p * total, cutoff);
   }
+  return cutoff;
+}
 
-  double remaining = uniform * KeptWeight(logits, weights, cutoff);
+int32_t Draw(Logits logits, Weight weight, float cutoff, float uniform,
+             float* block_sums) {
+  const int64_t num_blocks = CeilDiv(std::ssize(logits), kBlock);
+  double total = 0;
+  for (int64_t i = 0; i < num_blocks; ++i) {
+    const Logits block = BlockAt(logits, i * kBlock);
+    const bool keeps_any = FindAtLeast(block, 0, cutoff) < std::ssize(block);
+    block_sums[i] = keeps_any ? BlockSum(block, weight, cutoff) : 0;
+    total += block_sums[i];
+  }
+  double remaining = uniform * total;
+  int64_t index = 0;
+  for (; index + 1 < num_blocks && remaining >= block_sums[index]; ++index)
+    remaining -= block_sums[index];
+
+  // Should rounding leave some over, the block's last kept token takes it.
+  const Logits block = BlockAt(logits, index * kBlock);
+  float weights[kBlock];
+  ForEachVector(block.size(), [&](int64_t i, int count) HWY_ATTR {
+    StoreSome(weight(LoadSome(block.data() + i, count)), weights + i, count);
+  });
   int32_t chosen = kNoToken;
-  for (int64_t first = 0; first < std::ssize(logits); first += kBlock) {
-    const float block =
-        hn::ReduceSum(kFloats, BlockWeight(logits, weights, first, cutoff));
-    if (remaining >= block) {
-      remaining -= block;
-      continue;
-    }
-    // Should rounding leave some over, the block's last kept token takes it.
-    const int64_t end = std::min<int64_t>(first + kBlock, logits.size());
-    for (int64_t token = first; token < end && remaining >= 0; ++token) {
-      if (logits[token] < cutoff || weights[token] == 0) continue;
-      remaining -= weights[token];
-      chosen = token;
-    }
-    break;
+  for (int64_t i = 0; i < std::ssize(block) && remaining >= 0; ++i) {
+    if (block[i] < cutoff || weights[i] == 0) continue;
+    remaining -= weights[i];
+    chosen = index * kBlock + i;
   }
   return chosen;
+}
+
+// `max` is the largest of the logits.
+int32_t Choose(Logits logits, float max, const SamplingParams& params,
+               int32_t position, float* scratch) {
+  if (max == -INFINITY) return kNoToken;
+  if (params.temperature == 0) return FindAtLeast(logits, 0, max);
+  const Weight weight = {max, params.temperature};
+  return Draw(logits, weight, FindCutoff(logits, weight, params, scratch),
+              UniformAt(params.seed, position), scratch);
 }
 
 void ListMostLikely(Logits logits, int count, SampledToken& sampled) {
@@ -158,40 +214,52 @@ void ListMostLikely(Logits logits, int count, SampledToken& sampled) {
   }
 }
 
-void SampleRow(Logits logits, const SamplingParams& params, int32_t position,
-               float* weights, SampledToken& sampled) {
-  const Logits allowed = logits.first(params.token_limit);
-  const float max_allowed = Largest(allowed);
+// `max` is the largest of the logits.
+void WriteLogprobs(Logits logits, float max, const SamplingParams& params,
+                   SampledToken& sampled) {
+  const double log_sum = max + std::log(Sum(logits, Weight{max, 1}, -INFINITY));
+  sampled.logprob = logits[sampled.token] - log_sum;
+  const int count = std::max(params.top_logprobs, 0);
+  ListMostLikely(logits.first(params.token_limit), count, sampled);
+  for (int i = 0; i < count; ++i) sampled.top_logprobs[i] -= log_sum;
+}
+
+void FillOutput(const SampleOp& op, int32_t output, float* scratch) {
+  const StepBuffers& step = op.step;
+  const int32_t row = step.output_rows[output];
+  const int32_t position = step.positions[row];
+  const SequenceChunk& chunk = step.ChunkOfRow(row);
+  const SamplingParams& params = chunk.sampling;
+  const Logits logits(RowOf(op.logits, output), op.logits.columns);
+  const bool is_scored = output < step.packet->num_scored;
+  SampledToken& sampled = step.sampled[output];
+
+  const float max_allowed = Largest(logits.first(params.token_limit));
   const float max_other = Largest(logits.subspan(params.token_limit));
   if (!std::isfinite(max_allowed) || !(max_other < INFINITY)) {
     sampled.token = kNoToken;
-    return;
+  } else if (is_scored) {
+    sampled.token = step.packet->scored_tokens()[output];
+  } else if (params.adjusts_logits) {
+    const std::span<float> adjusted(RowOf(op.adjusted, output), logits.size());
+    std::ranges::copy(logits, adjusted.begin());
+    AdjustLogits(step, chunk.slot, position, adjusted, scratch);
+    const Logits allowed = adjusted.first(params.token_limit);
+    sampled.token =
+        Choose(allowed, Largest(allowed), params, position, scratch);
+  } else {
+    sampled.token = Choose(logits.first(params.token_limit), max_allowed,
+                           params, position, scratch);
   }
-  sampled.token = params.temperature == 0
-                      ? FindAtLeast(allowed, 0, max_allowed)
-                      : Draw(allowed, max_allowed, params,
-                             UniformAt(params.seed, position), weights);
-  if (params.top_logprobs < 0) return;
-
-  const float max = std::max(max_allowed, max_other);
-  WriteWeights(logits, max, 1, weights);
-  const double log_sum = max + std::log(KeptWeight(logits, weights, -INFINITY));
-  sampled.logprob = logits[sampled.token] - log_sum;
-  ListMostLikely(allowed, params.top_logprobs, sampled);
-  for (int i = 0; i < params.top_logprobs; ++i)
-    sampled.top_logprobs[i] -= log_sum;
+  if (sampled.token != kNoToken && (is_scored || params.top_logprobs >= 0))
+    WriteLogprobs(logits, std::max(max_allowed, max_other), params, sampled);
+  if (!is_scored) step.last_tokens[chunk.slot] = std::max(sampled.token, 0);
 }
 
 void RunSample(const SampleOp& op, const StepShape& shape,
                const Threads& threads) {
   threads.pool->Run(shape.num_outputs, [&](int output, int thread) HWY_ATTR {
-    const int32_t row = op.step.output_rows[output];
-    const SequenceChunk& chunk = op.step.ChunkOfRow(row);
-    SampledToken& sampled = op.step.sampled[output];
-    SampleRow(Logits(RowOf(op.logits, output), op.logits.columns),
-              chunk.sampling, op.step.positions[row], threads.Scratch(thread),
-              sampled);
-    op.step.last_tokens[chunk.slot] = std::max(sampled.token, 0);
+    FillOutput(op, output, threads.Scratch(thread));
   });
 }
 

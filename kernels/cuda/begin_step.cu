@@ -28,11 +28,20 @@ __global__ void UnpackStep(StepBuffers step) {
       step.positions[row] = chunk.first_position + i;
       step.segments[row] = chunk.SegmentAt(chunk.first_position + i);
       step.row_chunks[row] = index;
+      if (i < chunk.num_scored) step.output_rows[chunk.first_scored + i] = row;
     }
     if (threadIdx.x == 0 && chunk.output >= 0) {
       step.output_rows[chunk.output] = chunk.first_row + chunk.num_tokens - 1;
     }
   }
+}
+
+// It needs page tables that other blocks of UnpackStep write.
+__global__ void StoreTokens(StepBuffers step) {
+  const int64_t row = FlatIndex2(int64_t{blockIdx.x}, threadIdx.x, kThreads);
+  if (row >= step.packet->num_tokens) return;
+  step.TokenAt(step.ChunkOfRow(row).slot, step.positions[row]) =
+      step.token_ids[row];
 }
 
 }  // namespace
@@ -41,7 +50,12 @@ cudaError_t Launch(const BeginStepOp& op, const StepShape& shape,
                    cudaStream_t stream) {
   const Grid grid = {.blocks = std::max(shape.num_chunks, 1),
                      .threads = kThreads};
-  return LaunchKernel(UnpackStep, grid, stream, op.step);
+  const cudaError_t error = LaunchKernel(UnpackStep, grid, stream, op.step);
+  if (error != cudaSuccess || op.step.page_tokens == nullptr) return error;
+  return LaunchKernel(
+      StoreTokens,
+      {.blocks = CeilDiv(shape.num_tokens, kThreads), .threads = kThreads},
+      stream, op.step);
 }
 
 }  // namespace tenon::kernels::cuda

@@ -64,7 +64,7 @@ struct TypeChecker {
     return absl::OkStatus();
   }
   absl::Status operator()(const SampleOp& op) {
-    return Require("sampling", DType::kF32, {op.logits});
+    return Require("sampling", DType::kF32, {op.logits, op.adjusted});
   }
 };
 

@@ -50,22 +50,69 @@ __device__ RowSummary Summarize(const float* logits, int columns, int limit) {
           .best_rank = BlockReduce(best, Max(), uint64_t{0})};
 }
 
+// Writes the logits that follow the slot's token at `position`, by the slot's
+// rules. Until then, `adjusted` holds how often the answer has each token.
+__device__ void Adjust(const StepBuffers& step, int slot, int position,
+                       const float* logits, int columns, float* adjusted) {
+  constexpr float kAbsent = -1;
+  const LogitRules& rules = step.logit_rules[slot];
+  const int thread = threadIdx.x;
+  for (int token = thread; token < columns; token += kSearchThreads)
+    adjusted[token] = kAbsent;
+  __syncthreads();
+  if (rules.HasPenalties()) {
+    for (int64_t i = thread; i <= position; i += kSearchThreads)
+      adjusted[step.TokenAt(slot, i)] = 0;
+    __syncthreads();
+    // Whole numbers, so the order of the additions does not matter.
+    for (int64_t i = int64_t{rules.prompt_length} + thread; i <= position;
+         i += kSearchThreads) {
+      atomicAdd(&adjusted[step.TokenAt(slot, i)], 1.0f);
+    }
+    __syncthreads();
+  }
+  const auto penalized = [&](int token, float logit) {
+    const float count = adjusted[token];
+    return count == kAbsent ? logit : rules.Penalized(logit, count);
+  };
+
+  // Each biased token waits in a thread while the counts are overwritten.
+  static_assert(kMaxListedTokens <= kSearchThreads);
+  const int biased =
+      thread < rules.num_biased ? rules.biased_tokens[thread] : -1;
+  const float biased_logit =
+      biased < 0 ? 0
+                 : penalized(biased, LogitRules::Biased(logits[biased],
+                                                        rules.biases[thread]));
+  __syncthreads();
+  ForEachLogit(logits, columns, [&](int token, float logit) {
+    adjusted[token] = penalized(token, logit);
+  });
+  __syncthreads();
+  if (biased >= 0) adjusted[biased] = biased_logit;
+  __syncthreads();
+  if (thread < rules.NumBannedAfter(position))
+    adjusted[rules.banned_tokens[thread]] = -INFINITY;
+  __syncthreads();
+}
+
 __device__ int Draw(const float* logits, const SamplingParams& params,
                     float best_logit, float uniform) {
   const int count = params.token_limit;
   // Neither 0 nor infinity, which could make NaN of a product.
   const float sharpness =
       fminf(fmaxf(1 / params.temperature, FLT_MIN), FLT_MAX);
-  float cutoff = -INFINITY;
+  float cutoff = best_logit + params.temperature * logf(params.min_p);
   const auto weight = [&](float logit) -> uint64_t {
     if (logit < cutoff) return 0;
     return __float2ull_rn(expf((logit - best_logit) * sharpness) * kUnitWeight);
   };
 
   if (params.top_k > 0 && params.top_k < count) {
-    cutoff = FindLogit(
+    const float kth = FindLogit(
         logits, count, [](float) { return uint64_t{1}; },
         [&](uint64_t) { return static_cast<uint64_t>(params.top_k - 1); });
+    cutoff = fmaxf(cutoff, kth);
   }
   if (params.top_p < 1) {
     cutoff = FindLogit(logits, count, weight, [&](uint64_t total) {
@@ -76,6 +123,14 @@ __device__ int Draw(const float* logits, const SamplingParams& params,
   return FindToken(logits, count, weight, [&](uint64_t total) {
     return static_cast<uint64_t>(static_cast<double>(total) * uniform);
   });
+}
+
+__device__ int Choose(const float* logits, uint64_t best_rank,
+                      const SamplingParams& params, int position) {
+  const float best_logit = LogitOfRank(best_rank);
+  if (best_logit == -INFINITY) return kNoToken;
+  if (params.temperature == 0) return TokenOfRank(best_rank);
+  return Draw(logits, params, best_logit, UniformAt(params.seed, position));
 }
 
 // The largest rank below `rank`, or 0 if there is none.
@@ -121,20 +176,30 @@ __global__ __launch_bounds__(kSearchThreads) void Sample(SampleOp op) {
   SampledToken& sampled = op.step.sampled[blockIdx.x];
 
   const RowSummary summary = Summarize(logits, columns, params.token_limit);
-  const float best_logit = LogitOfRank(summary.best_rank);
+  const int position = op.step.positions[row];
+  const bool is_scored =
+      static_cast<int>(blockIdx.x) < op.step.packet->num_scored;
+  const bool is_sound = summary.max_logit < INFINITY &&
+                        LogitOfRank(summary.best_rank) > -INFINITY;
   int token = kNoToken;
-  if (summary.max_logit < INFINITY && best_logit > -INFINITY) {
-    token = params.temperature == 0
-                ? TokenOfRank(summary.best_rank)
-                : Draw(logits, params, best_logit,
-                       UniformAt(params.seed, op.step.positions[row]));
-    if (params.top_logprobs >= 0) {
-      WriteLogprobs(logits, columns, params, summary, token, sampled);
+  if (is_sound && is_scored) {
+    token = op.step.packet->scored_tokens()[blockIdx.x];
+  } else if (is_sound) {
+    const float* choices = logits;
+    uint64_t best_rank = summary.best_rank;
+    if (params.adjusts_logits) {
+      float* adjusted = RowOf<float>(op.adjusted, blockIdx.x);
+      Adjust(op.step, chunk.slot, position, logits, columns, adjusted);
+      choices = adjusted;
+      best_rank = Summarize(adjusted, columns, params.token_limit).best_rank;
     }
+    token = Choose(choices, best_rank, params, position);
   }
+  if (token != kNoToken && (is_scored || params.top_logprobs >= 0))
+    WriteLogprobs(logits, columns, params, summary, token, sampled);
   if (threadIdx.x == 0) {
     sampled.token = token;
-    op.step.last_tokens[chunk.slot] = std::max(token, 0);
+    if (!is_scored) op.step.last_tokens[chunk.slot] = std::max(token, 0);
   }
 }
 

@@ -114,6 +114,9 @@ void Run(const BeginStepOp& op, const StepShape& /*shape*/) {
       step.positions[row] = chunk.first_position + i;
       step.segments[row] = chunk.SegmentAt(chunk.first_position + i);
       step.row_chunks[row] = c;
+      if (i < chunk.num_scored) step.output_rows[chunk.first_scored + i] = row;
+      if (step.page_tokens != nullptr)
+        step.TokenAt(chunk.slot, step.positions[row]) = step.token_ids[row];
     }
     if (chunk.output >= 0) {
       step.output_rows[chunk.output] = chunk.first_row + chunk.num_tokens - 1;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <map>
 #include <numeric>
 #include <span>
 #include <vector>
@@ -23,8 +24,30 @@ std::vector<int32_t> RankTokens(std::span<const float> logits) {
   return ranked;
 }
 
-int32_t Choose(std::span<const float> logits, std::span<const int32_t> ranked,
-               const SamplingParams& params, double uniform) {
+// The logits that follow the slot's token at `position`, by the slot's rules.
+std::vector<float> Adjusted(std::span<const float> logits,
+                            const StepBuffers& step, int32_t slot,
+                            int32_t position) {
+  const LogitRules& rules = step.logit_rules[slot];
+  std::vector<float> adjusted(logits.begin(), logits.end());
+  for (int i = 0; i < rules.num_biased; ++i) {
+    const int32_t token = rules.biased_tokens[i];
+    adjusted[token] = LogitRules::Biased(adjusted[token], rules.biases[i]);
+  }
+  std::map<int32_t, int32_t> times_in_answer;
+  for (int32_t i = 0; i <= position; ++i)
+    times_in_answer[step.TokenAt(slot, i)] += i >= rules.prompt_length;
+  for (const auto [token, count] : times_in_answer)
+    adjusted[token] = rules.Penalized(adjusted[token], count);
+  for (int i = 0; i < rules.NumBannedAfter(position); ++i)
+    adjusted[rules.banned_tokens[i]] = -INFINITY;
+  return adjusted;
+}
+
+int32_t Choose(std::span<const float> logits, const SamplingParams& params,
+               double uniform) {
+  const std::vector<int32_t> ranked = RankTokens(logits);
+  if (logits[ranked.front()] == -INFINITY) return kNoToken;
   if (params.temperature == 0) return ranked.front();
 
   // A token is kept if its logit is at least `cutoff`, so ties stay together.
@@ -40,8 +63,11 @@ int32_t Choose(std::span<const float> logits, std::span<const int32_t> ranked,
     return total;
   };
 
+  cutoff = logits[*std::ranges::find_if(
+      ranked.rbegin(), ranked.rend(),
+      [&](int32_t token) { return weight(token) >= params.min_p; })];
   if (params.top_k > 0 && params.top_k < std::ssize(ranked)) {
-    cutoff = logits[ranked[params.top_k - 1]];
+    cutoff = std::max(cutoff, logits[ranked[params.top_k - 1]]);
   }
   if (params.top_p < 1) {
     double missing = params.top_p * total_weight();
@@ -63,54 +89,60 @@ int32_t Choose(std::span<const float> logits, std::span<const int32_t> ranked,
   return ranked.front();
 }
 
-void WriteLogprobs(std::span<const float> logits,
-                   std::span<const int32_t> ranked, int32_t count,
+void WriteLogprobs(std::span<const float> logits, const SamplingParams& params,
                    SampledToken& sampled) {
+  const std::vector<int32_t> ranked =
+      RankTokens(logits.first(params.token_limit));
   const double max = std::ranges::max(logits);
   double sum = 0;
   for (const float logit : logits) sum += std::exp(logit - max);
   const double log_sum = max + std::log(sum);
 
   sampled.logprob = logits[sampled.token] - log_sum;
-  for (int32_t i = 0; i < count; ++i) {
+  for (int32_t i = 0; i < params.top_logprobs; ++i) {
     const bool exists = i < std::ssize(ranked) && logits[ranked[i]] > -INFINITY;
     sampled.top_tokens[i] = exists ? ranked[i] : kNoToken;
     sampled.top_logprobs[i] = exists ? logits[ranked[i]] - log_sum : -INFINITY;
   }
 }
 
-void SampleRow(std::span<const float> logits, const SamplingParams& params,
-               int32_t position, SampledToken& sampled) {
+void FillOutput(const SampleOp& op, int32_t output) {
+  const StepBuffers& step = op.step;
+  const int32_t row = step.output_rows[output];
+  const int32_t position = step.positions[row];
+  const SequenceChunk& chunk = step.ChunkOfRow(row);
+  const SamplingParams& params = chunk.sampling;
+  const std::span<const float> logits(
+      static_cast<const float*>(op.logits.data) + output * op.logits.row_stride,
+      op.logits.columns);
+  const bool is_scored = output < step.packet->num_scored;
+  SampledToken& sampled = step.sampled[output];
+
   // Tokens past the limit are never chosen or listed, but they do take their
   // share of the model's probability.
-  const std::span<const float> allowed = logits.first(params.token_limit);
   const auto is_broken = [](float x) { return std::isnan(x) || x == INFINITY; };
   if (std::ranges::any_of(logits, is_broken) ||
-      std::ranges::max(allowed) == -INFINITY) {
+      std::ranges::max(logits.first(params.token_limit)) == -INFINITY) {
     sampled.token = kNoToken;
-    return;
+  } else if (is_scored) {
+    sampled.token = step.packet->scored_tokens()[output];
+  } else {
+    std::vector<float> allowed(logits.begin(), logits.end());
+    if (params.adjusts_logits)
+      allowed = Adjusted(logits, step, chunk.slot, position);
+    allowed.resize(params.token_limit);
+    sampled.token = Choose(allowed, params, UniformAt(params.seed, position));
   }
-  const std::vector<int32_t> ranked = RankTokens(allowed);
-  sampled.token =
-      Choose(allowed, ranked, params, UniformAt(params.seed, position));
-  if (params.top_logprobs >= 0) {
-    WriteLogprobs(logits, ranked, params.top_logprobs, sampled);
-  }
+  if (sampled.token != kNoToken && (is_scored || params.top_logprobs >= 0))
+    WriteLogprobs(logits, params, sampled);
+  if (!is_scored) step.last_tokens[chunk.slot] = std::max(sampled.token, 0);
 }
 
 }  // namespace
 
 void Run(const SampleOp& op, const StepShape& shape) {
-  for (int32_t output = 0; output < shape.num_outputs; ++output) {
-    const int32_t row = op.step.output_rows[output];
-    const SequenceChunk& chunk = op.step.ChunkOfRow(row);
-    const float* logits = static_cast<const float*>(op.logits.data) +
-                          output * op.logits.row_stride;
-    SampledToken& sampled = op.step.sampled[output];
-    SampleRow({logits, logits + op.logits.columns}, chunk.sampling,
-              op.step.positions[row], sampled);
-    op.step.last_tokens[chunk.slot] = std::max(sampled.token, 0);
-  }
+  for (int32_t output = 0; output < shape.num_outputs; ++output)
+    FillOutput(op, output);
 }
 
 }  // namespace tenon::kernels::reference

@@ -1,0 +1,18 @@
+#ifndef TENON_KERNELS_CPU_LOGIT_ADJUSTMENT_H_
+#define TENON_KERNELS_CPU_LOGIT_ADJUSTMENT_H_
+
+#include <cstdint>
+#include <span>
+
+#include "common/step_buffers.h"
+
+namespace tenon::kernels::cpu {
+
+// Applies the rules of `slot` to the logits that follow its token at
+// `position`. `scratch` has an element for each logit.
+void AdjustLogits(const StepBuffers& step, int32_t slot, int32_t position,
+                  std::span<float> logits, float* scratch);
+
+}  // namespace tenon::kernels::cpu
+
+#endif  // TENON_KERNELS_CPU_LOGIT_ADJUSTMENT_H_

@@ -1,0 +1,98 @@
+#include "scheduler/encoder_batcher.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <deque>
+#include <utility>
+
+#include "absl/types/span.h"
+#include "common/index.h"
+
+namespace tenon::scheduler {
+
+EncoderBatcher::EncoderBatcher(const ir::StepLimits& limits, Clock clock)
+    : limits_(limits), clock_(std::move(clock)) {}
+
+void EncoderBatcher::Enqueue(Sequence& sequence) {
+  std::deque<Sequence*>& group = groups_[sequence.group];
+  if (group.empty()) JoinLine(sequence);
+  group.push_back(&sequence);
+  ++num_waiting_;
+  waiting_bytes_ += sequence.RequestBytes();
+}
+
+void EncoderBatcher::JoinLine(Sequence& sequence) {
+  sequence.rank = {clock_() + sequence.priority_delay, turns_++};
+  line_.insert(&sequence);
+}
+
+void EncoderBatcher::Dequeue(Sequence& sequence) {
+  std::deque<Sequence*>& group = groups_.at(sequence.group);
+  if (group.front() == &sequence) {
+    line_.erase(&sequence);
+    if (group.size() > 1) JoinLine(*group[1]);
+  }
+  group.erase(std::ranges::find(group, &sequence));
+  if (group.empty()) groups_.erase(sequence.group);
+  --num_waiting_;
+  waiting_bytes_ -= sequence.RequestBytes();
+}
+
+void EncoderBatcher::Remove(Sequence& sequence) {
+  if (sequence.state == Sequence::State::kRunning) {
+    --num_running_;
+  } else {
+    Dequeue(sequence);
+  }
+  sequence.state = Sequence::State::kEnded;
+}
+
+Batch EncoderBatcher::Next() {
+  Batch batch;
+  while (!line_.empty()) {
+    Sequence& sequence = **line_.begin();
+    if (!AddToBatch(sequence, batch)) break;
+    Dequeue(sequence);
+    sequence.state = Sequence::State::kRunning;
+    ++sequence.pending;
+    ++num_running_;
+    prompt_tokens_ += sequence.prompt_length;
+  }
+  return batch;
+}
+
+bool EncoderBatcher::AddToBatch(Sequence& sequence, Batch& batch) const {
+  kernels::v1::Step& step = batch.step;
+  const absl::Span<const int32_t> tokens = sequence.tokens.All();
+  const int32_t slot = step.slots_size();
+  const int64_t end_page =
+      step.pages_size() + CeilDiv(std::ssize(tokens), limits_.page_size());
+  if (slot == limits_.max_sequences() || end_page > limits_.num_pages() ||
+      step.tokens_size() + std::ssize(tokens) > limits_.max_batch_tokens()) {
+    return false;
+  }
+  kernels::v1::Step::Start& start = *step.add_starts();
+  start.set_slot(slot);
+  start.set_is_long(sequence.is_long);
+  start.set_second_segment(sequence.second_segment);
+  for (int32_t page = step.pages_size(); page < end_page; ++page) {
+    step.add_page_slots(slot);
+    step.add_pages(page);
+  }
+  step.add_slots(slot);
+  step.add_first_positions(0);
+  step.add_token_counts(tokens.size());
+  step.add_samples(true);
+  step.mutable_tokens()->Add(tokens.begin(), tokens.end());
+  batch.sampling.push_back(&sequence);
+  return true;
+}
+
+void EncoderBatcher::Describe(v1::Stats& stats) const {
+  stats.set_waiting_requests(num_waiting_);
+  stats.set_running_requests(num_running_);
+  stats.set_total_pages(limits_.num_pages());
+  stats.set_prompt_tokens(prompt_tokens_);
+}
+
+}  // namespace tenon::scheduler

@@ -232,6 +232,20 @@ cc_library(
         "//common:ir",
         "//common:step_buffers",
         "//kernels:kernels_proto",
+        "@deps//:abseil",
+        "@deps//:gtest",
+    ],
+)
+
+cc_library(
+    name = "test_harness",
+    testonly = True,
+    hdrs = ["test_harness.h"],
+    deps = [
+        ":fake_device",
+        ":scheduler",
+        "//common:status_testing",
+        "@deps//:abseil",
         "@deps//:gtest",
     ],
 )
@@ -239,10 +253,13 @@ cc_library(
 cc_test(
     name = "scheduler_test",
     size = "small",
-    srcs = ["scheduler_test.cc"],
+    srcs = [
+        "encoder_batcher_test.cc",
+        "scheduler_test.cc",
+    ],
     deps = [
-        ":fake_device",
         ":scheduler",
+        ":test_harness",
         "//common:status_testing",
         "@deps//:gtest_main",
     ],

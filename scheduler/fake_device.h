@@ -22,6 +22,9 @@ class FakeDevice {
 
   // What the request generates, worked out with no pages, steps or scheduler.
   std::vector<int32_t> ExpectedTokens(const v1::Request& request) const;
+  // Likewise, the scores of its prompt, and an encoder's vector.
+  std::vector<float> ExpectedScores(const v1::Request& request) const;
+  std::vector<float> ExpectedVector(const v1::Request& request) const;
 
   // Tokens that have been run, over all steps.
   int64_t tokens_run() const { return tokens_run_; }
@@ -29,11 +32,16 @@ class FakeDevice {
  private:
   struct Slot {
     std::vector<int32_t> pages;
-    ir::Sampling sampling;
+    kernels::v1::Step::Start start;
     int32_t last_token = 0;
   };
 
   uint64_t& Cell(const Slot& slot, int32_t position);
+  // What the slot's pages say of its first `length` tokens.
+  uint64_t Context(const Slot& slot, int32_t length);
+  bool IsLong(int64_t length) const;
+  void Write(const kernels::v1::Step& step);
+  std::vector<float> Vector(uint64_t context, int32_t second_segment) const;
   int32_t Sample(uint64_t context, uint64_t seed) const;
 
   ir::StepLimits limits_;

@@ -2,9 +2,7 @@
 
 #include <cmath>
 #include <cstdint>
-#include <deque>
 #include <functional>
-#include <map>
 #include <numeric>
 #include <random>
 #include <vector>
@@ -12,108 +10,13 @@
 #include "common/status_testing.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "scheduler/fake_device.h"
+#include "scheduler/test_harness.h"
 
 namespace tenon::scheduler {
 namespace {
 
 using kernels::v1::Step;
 using testing::ElementsAre;
-
-ir::StepLimits Limits(int num_pages, int max_sequences = 4,
-                      int max_batch_tokens = 16) {
-  ir::StepLimits limits;
-  limits.set_max_batch_tokens(max_batch_tokens);
-  limits.set_max_sequences(max_sequences);
-  limits.set_page_size(4);
-  limits.set_num_pages(num_pages);
-  limits.set_max_sequence_length(4 * num_pages);
-  limits.set_vocabulary_size(50);
-  return limits;
-}
-
-// Prompts of different ids share no page.
-v1::Request MakeRequest(uint64_t id, int prompt_length, int max_tokens) {
-  v1::Request request;
-  request.set_id(id);
-  request.mutable_prompt()->Resize(prompt_length, id % 50);
-  request.set_max_tokens(max_tokens);
-  return request;
-}
-
-struct Outcome {
-  std::vector<int32_t> tokens;
-  int cached_tokens = 0;
-  v1::Finish::Reason finish = v1::Finish::REASON_UNSPECIFIED;
-  absl::Status error;
-};
-
-// A scheduler with a fake device and a fake clock.
-struct Harness {
-  explicit Harness(const ir::StepLimits& limits,
-                   const SchedulerOptions& options = {})
-      : device(limits), scheduler(limits, options, [this] { return now; }) {}
-
-  void Add(const v1::Request& request) {
-    scheduler.Add(0, request);
-    Collect();
-  }
-
-  // Sends what is due, then finishes the oldest step. False if there is none.
-  bool Tick() {
-    scheduler.Expire();
-    while (std::optional<Step> step = scheduler.NextStep())
-      flying.push_back(*step);
-    const bool busy = !flying.empty();
-    if (busy) {
-      steps.push_back(flying.front());
-      flying.pop_front();
-      kernels::v1::StepResult result = device.Run(steps.back());
-      const absl::Duration duration = step_time(steps.back());
-      result.set_duration_ns(absl::ToInt64Nanoseconds(duration));
-      now += duration;
-      TENON_EXPECT_OK(scheduler.OnResult(result));
-    }
-    Collect();
-    return busy;
-  }
-
-  void Drain() {
-    for (int i = 0; Tick(); ++i) ASSERT_LT(i, 100000) << "no progress";
-    const v1::Stats stats = scheduler.Stats();
-    EXPECT_EQ(stats.waiting_requests() + stats.running_requests(), 0);
-    EXPECT_EQ(stats.used_pages(), 0);
-  }
-
-  void Collect() {
-    for (const Event& event : scheduler.events()) {
-      Outcome& outcome = outcomes[event.key.second];
-      EXPECT_EQ(outcome.finish, v1::Finish::REASON_UNSPECIFIED)
-          << "an event after the end";
-      if (event.token.has_value()) outcome.tokens.push_back(*event.token);
-      if (event.logprobs != nullptr) {
-        EXPECT_EQ(event.logprobs->logprob(), -*event.token);
-      }
-      outcome.cached_tokens += event.cached_tokens;
-      outcome.finish = event.finish;
-      outcome.error = event.error;
-      if (event.finish != v1::Finish::REASON_UNSPECIFIED)
-        order.push_back(event.key.second);
-    }
-    scheduler.events().clear();
-  }
-
-  absl::Duration now;
-  std::function<absl::Duration(const Step&)> step_time = [](const Step& step) {
-    return absl::Milliseconds(4 + step.tokens_size());
-  };
-  FakeDevice device;
-  Scheduler scheduler;
-  std::deque<Step> flying;
-  std::vector<Step> steps;
-  std::map<uint64_t, Outcome> outcomes;
-  std::vector<uint64_t> order;
-};
 
 TEST(SchedulerTest, PlansTheSecondStepBeforeTheFirstHasSampled) {
   Harness h(Limits(16));
@@ -156,9 +59,41 @@ TEST(SchedulerTest, RefusesAtOnceWhatCouldNeverRun) {
       {[](v1::Request& r) { r.mutable_sampling()->set_top_p(0); }, "top_p"},
       {[](v1::Request& r) { r.mutable_sampling()->set_top_k(-1); }, "top_k"},
       {[](v1::Request& r) { r.mutable_sampling()->set_top_logprobs(21); },
-       "top_logprobs"}};
+       "top_logprobs"},
+      {[](v1::Request& r) { r.set_second_segment(1); }, "only an encoder"},
+      {[](v1::Request& r) { r.mutable_sampling()->set_min_p(NAN); }, "min_p"},
+      {[](v1::Request& r) { r.mutable_sampling()->set_repetition_penalty(0); },
+       "repetition_penalty"},
+      {[](v1::Request& r) {
+         r.mutable_sampling()->set_frequency_penalty(INFINITY);
+       },
+       "frequency_penalty"},
+      {[](v1::Request& r) { r.mutable_sampling()->set_presence_penalty(NAN); },
+       "presence_penalty"},
+      {[](v1::Request& r) { r.mutable_sampling()->set_min_tokens(-1); },
+       "min_tokens"},
+      {[](v1::Request& r) { r.mutable_sampling()->add_biased_tokens(50); },
+       "logit_bias has the token id 50"},
+      {[](v1::Request& r) { r.mutable_sampling()->add_biased_tokens(1); },
+       "a finite number for each token"},
+      {[](v1::Request& r) {
+         r.mutable_sampling()->mutable_biased_tokens()->Resize(2, 1);
+       },
+       "a token twice"},
+      {[](v1::Request& r) {
+         r.mutable_sampling()->mutable_early_banned_tokens()->Resize(1025, 1);
+       },
+       "more than 1024 tokens"},
+      {[](v1::Request& r) {
+         r.mutable_sampling()->set_token_limit(1);
+         r.mutable_sampling()->set_min_tokens(1);
+         r.mutable_sampling()->add_early_banned_tokens(0);
+       },
+       "every token"},
+      {[](v1::Request& r) { r.mutable_sampling()->set_presence_penalty(1); },
+       "newer planner"}};
   for (const auto& [spoil, message] : cases) {
-    Harness h(Limits(4));
+    Harness h(Limits(4), {.can_adjust_logits = false});
     v1::Request request = MakeRequest(1, 3, 13);
     spoil(request);
     h.Add(request);
@@ -283,6 +218,50 @@ TEST(SchedulerTest, AConversationsNextTurnFindsTheLastAnswerCached) {
   EXPECT_EQ(h.outcomes[2].cached_tokens, 16);
 }
 
+TEST(SchedulerTest, ScoresACachedPromptInTheRowsThatStreamsLeave) {
+  Harness h(Limits(32), {.tuning = false});
+  h.Add(MakeRequest(1, 9, 30));
+  h.Tick();
+  v1::Request request = MakeRequest(51, 9, 0);
+  request.set_score_prompt(true);
+  h.Add(request);
+  h.Drain();
+  for (const int step : {2, 3, 4})
+    EXPECT_THAT(h.steps[step].token_counts(), ElementsAre(1, 3));
+  EXPECT_EQ(h.outcomes[51].scores, h.device.ExpectedScores(request));
+  EXPECT_EQ(h.outcomes[51].scores.size(), 8);
+  EXPECT_TRUE(h.outcomes[51].tokens.empty());
+  EXPECT_EQ(h.outcomes[51].finish, v1::Finish::REASON_LENGTH);
+  EXPECT_EQ(h.scheduler.Stats().generated_tokens(), 30);
+}
+
+TEST(SchedulerTest, AScoreThatIsNotFiniteFailsOnlyItsRequest) {
+  Harness h(Limits(16));
+  h.Add(MakeRequest(1, 2, 3));
+  v1::Request request = MakeRequest(2, 3, 2);
+  request.set_score_prompt(true);
+  h.Add(request);
+  kernels::v1::StepResult result = h.device.Run(*h.scheduler.NextStep());
+  result.mutable_scores(1)->set_logprob(NAN);
+  TENON_ASSERT_OK(h.scheduler.OnResult(result));
+  h.Drain();
+  EXPECT_THAT(h.outcomes[2].error,
+              FailsWith(absl::StatusCode::kInternal, "not finite"));
+  EXPECT_EQ(h.outcomes[1].tokens.size(), 3);
+}
+
+TEST(SchedulerTest, ASequenceThatBecomesLongIsComputedAgainOnce) {
+  ir::StepLimits limits = Limits(16);
+  limits.set_longest_short_sequence(8);
+  Harness h(limits);
+  h.Add(MakeRequest(1, 6, 6));
+  h.Drain();
+  EXPECT_EQ(h.outcomes[1].tokens,
+            h.device.ExpectedTokens(MakeRequest(1, 6, 6)));
+  EXPECT_EQ(h.device.tokens_run(), 8 + 11);
+  EXPECT_EQ(h.scheduler.Stats().preemptions(), 0);
+}
+
 TEST(SchedulerTest, AdmitsByRequestedLengthsUntilItHasSeenRealOnes) {
   Harness h(Limits(16));
   for (const int id : {1, 2, 3}) h.Add(MakeRequest(id, 2, 60));
@@ -366,8 +345,9 @@ TEST(SchedulerTest, RandomTrafficOnATinyCacheGivesEachRequestItsOwnAnswer) {
       return static_cast<int>(random() % limit);
     };
     const int max_sequences = 1 + below(6);
-    const ir::StepLimits limits =
+    ir::StepLimits limits =
         Limits(6 + below(10), max_sequences, max_sequences + below(20));
+    if (seed % 3 == 0) limits.set_longest_short_sequence(1 + below(20));
     Harness h(limits, {.target_tpot = absl::Milliseconds(1 + below(20)),
                        .prefix_cache = seed % 5 != 0});
     std::vector<v1::Request> requests;
@@ -387,6 +367,8 @@ TEST(SchedulerTest, RandomTrafficOnATinyCacheGivesEachRequestItsOwnAnswer) {
       request.set_cache_salt(below(4) == 0 ? "salt" : "");
       request.mutable_sampling()->set_seed(below(2));
       if (below(2)) request.mutable_sampling()->set_top_logprobs(0);
+      request.set_score_prompt(below(4) == 0);
+      if (request.score_prompt() && below(3) == 0) request.set_max_tokens(0);
       h.Add(request);
     }
     h.Drain();
@@ -398,6 +380,9 @@ TEST(SchedulerTest, RandomTrafficOnATinyCacheGivesEachRequestItsOwnAnswer) {
       if (outcome.finish == v1::Finish::REASON_CANCELLED)
         expected.resize(outcome.tokens.size());
       ASSERT_EQ(outcome.tokens, expected) << "request " << request.id();
+      if (outcome.finish != v1::Finish::REASON_CANCELLED || !expected.empty()) {
+        ASSERT_EQ(outcome.scores, h.device.ExpectedScores(request));
+      }
     }
     preemptions += h.scheduler.Stats().preemptions();
     cache_hits += h.scheduler.Stats().cached_prompt_tokens();

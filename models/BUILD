@@ -194,6 +194,21 @@ cc_test(
 )
 
 cc_library(
+    name = "graph_text",
+    srcs = ["graph_text.cc"],
+    hdrs = ["graph_text.h"],
+    visibility = [
+        "//planner/exported:__pkg__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//common:ir",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
     name = "heads",
     srcs = ["heads.cc"],
     hdrs = ["heads.h"],

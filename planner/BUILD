@@ -20,6 +20,7 @@ cc_library(
     name = "budget",
     srcs = ["budget.cc"],
     hdrs = ["budget.h"],
+    visibility = ["//planner:__subpackages__"],
     deps = [
         ":planner_proto",
         "//common:byte_size",
@@ -61,6 +62,8 @@ cc_library(
     deps = [
         ":planner_proto",
         ":planner_proto_grpc",
+        "//common:exported_proto",
+        "//common:ir",
         "//common:rpc",
         "//common:status",
         "@deps//:abseil",
@@ -104,6 +107,7 @@ cc_library(
     name = "lifetimes",
     srcs = ["lifetimes.cc"],
     hdrs = ["lifetimes.h"],
+    visibility = ["//planner:__subpackages__"],
     deps = ["@deps//:abseil"],
 )
 
@@ -218,7 +222,11 @@ cc_library(
     name = "packing",
     srcs = ["packing.cc"],
     hdrs = ["packing.h"],
-    visibility = ["//benchmarks/planner:__pkg__"],
+    visibility = [
+        "//benchmarks/planner:__pkg__",
+        "//cli:__pkg__",
+        "//planner:__subpackages__",
+    ],
     deps = [
         ":lifetimes",
         "@deps//:abseil",
@@ -229,6 +237,11 @@ cc_library(
     name = "packing_checker",
     srcs = ["packing_checker.cc"],
     hdrs = ["packing_checker.h"],
+    visibility = [
+        "//benchmarks/planner:__pkg__",
+        "//cli:__pkg__",
+        "//planner:__subpackages__",
+    ],
     deps = [
         ":packing",
         "@deps//:abseil",
@@ -287,6 +300,7 @@ cc_library(
         "//common:ir",
         "//common:shape",
         "//common:status",
+        "//planner/exported:plan_exported",
         "@deps//:abseil",
     ],
 )
@@ -320,6 +334,7 @@ cc_library(
         ":plan",
         ":planner_proto_grpc",
         "//common:rpc",
+        "//planner/exported:layout",
         "@deps//:abseil",
         "@deps//:grpc",
     ],

@@ -147,15 +147,8 @@ int64_t MostUsefulPages(const ir::StepLimits& limits, int64_t context_pages) {
 absl::StatusOr<std::optional<std::string>> SpendBudget(
     const ir::DeviceDescription& device, const v1::PlanOptions& options,
     ir::Program& program) {
-  if (options.memory_bytes() > device.free_bytes()) {
-    return absl::ResourceExhaustedError(absl::StrCat(
-        "the budget is ", FormatByteSize(options.memory_bytes()),
-        ", but the device has only ", FormatByteSize(device.free_bytes()),
-        " free; lower --memory, or leave it out"));
-  }
+  TENON_ASSIGN_OR_RETURN(const int64_t budget, ChooseBudget(device, options));
   const bool is_stated = options.memory_bytes() != 0;
-  const int64_t budget =
-      is_stated ? options.memory_bytes() : device.free_bytes();
   ir::MemoryPlan& memory = *program.mutable_memory();
   memory.set_budget_bytes(budget);
   memory.set_workspace_bytes(device.workspace_bytes());
@@ -193,6 +186,18 @@ absl::StatusOr<std::optional<std::string>> SpendBudget(
   }
   memory.set_kv_cache_bytes(offset);
   return notice;
+}
+
+absl::StatusOr<int64_t> ChooseBudget(const ir::DeviceDescription& device,
+                                     const v1::PlanOptions& options) {
+  if (options.memory_bytes() > device.free_bytes()) {
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "the budget is ", FormatByteSize(options.memory_bytes()),
+        ", but the device has only ", FormatByteSize(device.free_bytes()),
+        " free; lower --memory, or leave it out"));
+  }
+  return options.memory_bytes() != 0 ? options.memory_bytes()
+                                     : device.free_bytes();
 }
 
 }  // namespace tenon::planner

@@ -1,6 +1,7 @@
 #ifndef TENON_PLANNER_BUDGET_H_
 #define TENON_PLANNER_BUDGET_H_
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -9,6 +10,11 @@
 #include "planner/planner.pb.h"
 
 namespace tenon::planner {
+
+// The stated budget, or else all that is free. ResourceExhausted if more is
+// stated than is free.
+absl::StatusOr<int64_t> ChooseBudget(const ir::DeviceDescription& device,
+                                     const v1::PlanOptions& options);
 
 // Gives the KV cache what the rest of `program` leaves of the budget.
 //

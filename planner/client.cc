@@ -1,6 +1,8 @@
 #include "planner/client.h"
 
 #include <chrono>
+#include <stop_token>
+#include <utility>
 
 #include "common/rpc.h"
 #include "common/status.h"
@@ -23,6 +25,21 @@ absl::StatusOr<v1::PlanResponse> RequestPlan(const RpcChannel& channel,
   }
   if (!status.ok()) return status;
   return response;
+}
+
+absl::StatusOr<ir::Layout> RequestLayout(const RpcChannel& channel,
+                                         const ir::Layout& sizes,
+                                         const std::stop_token& stop) {
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() +
+                       std::chrono::seconds(10));
+  const std::stop_callback cancel(stop, [&context] { context.TryCancel(); });
+  v1::PlanLayoutRequest request;
+  *request.mutable_layout() = sizes;
+  v1::PlanLayoutResponse response;
+  TENON_RETURN_IF_ERROR(FromGrpc(
+      v1::Planner::Stub(channel).PlanLayout(&context, request, &response)));
+  return std::move(*response.mutable_layout());
 }
 
 }  // namespace tenon::planner

@@ -1,7 +1,11 @@
 #ifndef TENON_PLANNER_CLIENT_H_
 #define TENON_PLANNER_CLIENT_H_
 
+#include <stop_token>
+
 #include "absl/status/statusor.h"
+#include "common/exported.pb.h"
+#include "common/ir.h"
 #include "common/rpc.h"
 #include "planner/planner.pb.h"
 
@@ -12,6 +16,12 @@ namespace tenon::planner {
 // fails with DeadlineExceeded.
 absl::StatusOr<v1::PlanResponse> RequestPlan(const RpcChannel& channel,
                                              const v1::PlanRequest& request);
+
+// Gives offsets to slots whose sizes were learnt. It does not wait for a planner
+// that is down, and fails with Cancelled as soon as a stop is requested.
+absl::StatusOr<ir::Layout> RequestLayout(const RpcChannel& channel,
+                                         const ir::Layout& sizes,
+                                         const std::stop_token& stop = {});
 
 }  // namespace tenon::planner
 

@@ -16,6 +16,7 @@
 #include "common/status.h"
 #include "planner/budget.h"
 #include "planner/draft.h"
+#include "planner/exported/plan_exported.h"
 #include "planner/graph_view.h"
 #include "planner/lowering.h"
 #include "planner/matmul_plan_builder.h"
@@ -167,6 +168,10 @@ absl::StatusOr<v1::PlanResponse> CompleteEncoder(const v1::PlanRequest& request,
 absl::StatusOr<v1::PlanResponse> Plan(const v1::PlanRequest& request) {
   const ir::DeviceDescription& device = request.device();
   const v1::PlanOptions& options = request.options();
+  if (request.graph().kind() == ir::Graph::KIND_EXPORTED) {
+    TENON_RETURN_IF_ERROR(ValidateSettings(device, options));
+    return exported::PlanExported(request);
+  }
   TENON_RETURN_IF_ERROR(ValidateGraph(request.graph()));
   TENON_RETURN_IF_ERROR(ValidateSettings(device, options));
   TENON_ASSIGN_OR_RETURN(

@@ -8,6 +8,7 @@ namespace tenon::planner {
 
 // Fuses the graph's nodes into instructions, and gives every tensor and KV page
 // its place within the budget. The same request always gives the same program.
+// An exported graph gets an ExportedProgram instead.
 //
 // Errors:
 //   InvalidArgument: the graph, the device or the options are malformed.

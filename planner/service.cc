@@ -5,6 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "common/rpc.h"
+#include "planner/exported/layout.h"
 #include "planner/plan.h"
 #include "planner/planner.grpc.pb.h"
 
@@ -19,6 +20,15 @@ class PlannerService : public v1::Planner::Service {
     absl::StatusOr<v1::PlanResponse> result = planner::Plan(*request);
     if (!result.ok()) return ToGrpc(result.status());
     *response = *std::move(result);
+    return grpc::Status::OK;
+  }
+
+  grpc::Status PlanLayout(grpc::ServerContext* /*context*/,
+                          const v1::PlanLayoutRequest* request,
+                          v1::PlanLayoutResponse* response) override {
+    absl::StatusOr<ir::Layout> layout = exported::PlanLayout(request->layout());
+    if (!layout.ok()) return ToGrpc(layout.status());
+    *response->mutable_layout() = *std::move(layout);
     return grpc::Status::OK;
   }
 };

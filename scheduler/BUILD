@@ -117,6 +117,22 @@ cc_test(
 )
 
 cc_library(
+    name = "layout_learner",
+    srcs = ["layout_learner.cc"],
+    hdrs = ["layout_learner.h"],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        "//common:byte_size",
+        "//common:checked_product",
+        "//common:exported_proto",
+        "//common:index",
+        "//common:ir",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
     name = "page_forecast",
     srcs = ["page_forecast.cc"],
     hdrs = ["page_forecast.h"],

@@ -5,6 +5,7 @@ package(default_visibility = ["//visibility:private"])
 cc_binary(
     name = "tokenizer_benchmark",
     srcs = ["tokenizer_benchmark.cc"],
+    visibility = ["//benchmarks/peers:__pkg__"],
     deps = [
         "//common:mapped_file",
         "//common:status",

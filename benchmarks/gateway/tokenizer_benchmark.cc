@@ -17,6 +17,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "benchmark/benchmark.h"
 #include "common/mapped_file.h"
 #include "common/status.h"
@@ -97,6 +98,16 @@ void Encode(benchmark::State& state, const Tokenizer* tokenizer,
   state.SetBytesProcessed(state.iterations() * text.size());
 }
 
+void EncodeLines(benchmark::State& state, const Tokenizer* tokenizer,
+                 std::string_view text) {
+  for (auto _ : state) {
+    for (const std::string_view line : absl::StrSplit(text, '\n')) {
+      benchmark::DoNotOptimize(tokenizer->Encode(line));
+    }
+  }
+  state.SetBytesProcessed(state.iterations() * text.size());
+}
+
 void EncodeOneWord(benchmark::State& state, const Tokenizer* tokenizer) {
   std::mt19937 random(3);
   std::string word(state.range(0), 'a');
@@ -140,6 +151,7 @@ absl::Status Run(int argc, char** argv) {
   benchmark::RegisterBenchmark("Load", Load, json)
       ->Unit(benchmark::kMillisecond);
   benchmark::RegisterBenchmark("Encode", Encode, &tokenizer, text);
+  benchmark::RegisterBenchmark("EncodeLines", EncodeLines, &tokenizer, text);
   benchmark::RegisterBenchmark("EncodeOneWord", EncodeOneWord, &tokenizer)
       ->RangeMultiplier(32)
       ->Range(1 << 10, 1 << 20);

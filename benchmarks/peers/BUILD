@@ -14,3 +14,12 @@ python_binary(
     ],
     main = "cpu.py",
 )
+
+python_binary(
+    name = "tokenizer",
+    data = [
+        "//benchmarks/gateway:tokenizer_benchmark",
+        "//gateway/tokenizer:samples",
+    ],
+    main = "tokenizer.py",
+)

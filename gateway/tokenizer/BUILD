@@ -11,6 +11,8 @@ cc_library(
     deps = [
         ":component",
         ":regex",
+        ":trie",
+        ":unicode",
         "//common:status",
         "//gateway/text:json_field",
         "//gateway/text:utf8",
@@ -23,13 +25,22 @@ cc_library(
     srcs = ["bpe.cc"],
     hdrs = ["bpe.h"],
     deps = [
+        ":byte_fallback",
         ":component",
+        ":merge_queue",
+        ":unicode",
         ":word_model",
         "//common:status",
         "//gateway/text:json_field",
         "//gateway/text:utf8",
         "@deps//:abseil",
     ],
+)
+
+cc_library(
+    name = "byte_fallback",
+    srcs = ["byte_fallback.cc"],
+    hdrs = ["byte_fallback.h"],
 )
 
 cc_library(
@@ -43,10 +54,58 @@ cc_library(
 )
 
 cc_library(
+    name = "character_map",
+    srcs = ["character_map.cc"],
+    hdrs = ["character_map.h"],
+    deps = [
+        ":unicode",
+        "//common:status",
+        "//gateway/text:json_field",
+        "//gateway/text:utf8",
+        "@deps//:abseil",
+        "@deps//:utf8proc",
+    ],
+)
+
+cc_library(
     name = "component",
     hdrs = ["component.h"],
     deps = [
         "//gateway/text:json_field",
+        "//gateway/text:utf8",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "decoder",
+    srcs = ["decoder.cc"],
+    hdrs = ["decoder.h"],
+    deps = [
+        ":byte_fallback",
+        ":byte_level",
+        ":component",
+        ":metaspace",
+        ":sequence",
+        "//common:status",
+        "//gateway/text:json_field",
+        "//gateway/text:utf8",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "description",
+    srcs = ["description.cc"],
+    hdrs = ["description.h"],
+    deps = [
+        ":added_tokens",
+        ":component",
+        ":vocab_file",
+        "//common:mapped_file",
+        "//common:status",
+        "//gateway/text:json_field",
+        "//gateway/text:json_writer",
         "//gateway/text:utf8",
         "@deps//:abseil",
     ],
@@ -67,12 +126,34 @@ cc_binary(
 )
 
 cc_library(
+    name = "merge_queue",
+    hdrs = ["merge_queue.h"],
+    deps = ["@deps//:abseil"],
+)
+
+cc_library(
+    name = "metaspace",
+    srcs = ["metaspace.cc"],
+    hdrs = ["metaspace.h"],
+    deps = [
+        ":component",
+        "//common:status",
+        "//gateway/text:json_field",
+        "//gateway/text:utf8",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
     name = "normalizer",
     srcs = ["normalizer.cc"],
     hdrs = ["normalizer.h"],
     deps = [
+        ":character_map",
         ":component",
+        ":regex",
         ":sequence",
+        ":unicode",
         "//common:status",
         "//gateway/text:json_field",
         "@deps//:abseil",
@@ -84,6 +165,7 @@ cc_library(
     name = "post_processor",
     srcs = ["post_processor.cc"],
     hdrs = ["post_processor.h"],
+    visibility = ["//gateway/embedding:__pkg__"],
     deps = [
         ":component",
         ":sequence",
@@ -100,11 +182,12 @@ cc_library(
     deps = [
         ":byte_level",
         ":component",
+        ":metaspace",
         ":regex",
         ":sequence",
+        ":split",
         "//common:status",
         "//gateway/text:json_field",
-        "//gateway/text:utf8",
         "@deps//:abseil",
     ],
 )
@@ -115,6 +198,8 @@ cc_library(
     hdrs = ["regex.h"],
     deps = [
         "//common:status",
+        "//gateway/text:json_field",
+        "//gateway/text:utf8",
         "@deps//:abseil",
         "@deps//:pcre2",
     ],
@@ -132,6 +217,19 @@ cc_library(
 )
 
 cc_library(
+    name = "split",
+    srcs = ["split.cc"],
+    hdrs = ["split.h"],
+    deps = [
+        ":component",
+        ":regex",
+        "//common:status",
+        "//gateway/text:json_field",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
     name = "tokenizer",
     srcs = ["tokenizer.cc"],
     hdrs = ["tokenizer.h"],
@@ -142,14 +240,64 @@ cc_library(
     deps = [
         ":added_tokens",
         ":bpe",
-        ":byte_level",
         ":component",
+        ":decoder",
+        ":description",
         ":normalizer",
         ":post_processor",
         ":pre_tokenizer",
+        ":unicode",
+        ":unigram",
+        ":word_model",
+        ":word_piece",
+        "//common:status",
+        "//gateway/text:json_field",
+        "//gateway/text:utf8",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "trie",
+    hdrs = ["trie.h"],
+    deps = ["@deps//:abseil"],
+)
+
+cc_library(
+    name = "unicode",
+    srcs = ["unicode.cc"],
+    hdrs = ["unicode.h"],
+    deps = [
+        "//common:status",
+        "//gateway/text:utf8",
+        "@deps//:abseil",
+        "@deps//:utf8proc",
+    ],
+)
+
+cc_library(
+    name = "unigram",
+    srcs = ["unigram.cc"],
+    hdrs = ["unigram.h"],
+    deps = [
+        ":byte_fallback",
+        ":component",
+        ":trie",
         ":word_model",
         "//common:status",
         "//gateway/text:json_field",
+        "//gateway/text:utf8",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "vocab_file",
+    srcs = ["vocab_file.cc"],
+    hdrs = ["vocab_file.h"],
+    deps = [
+        "//common:status",
+        "//gateway/text:json_writer",
         "//gateway/text:utf8",
         "@deps//:abseil",
     ],
@@ -161,8 +309,32 @@ cc_library(
     deps = ["@deps//:abseil"],
 )
 
+cc_library(
+    name = "word_piece",
+    srcs = ["word_piece.cc"],
+    hdrs = ["word_piece.h"],
+    deps = [
+        ":component",
+        ":trie",
+        ":word_model",
+        "//common:status",
+        "//gateway/text:json_field",
+        "//gateway/text:utf8",
+        "@deps//:abseil",
+    ],
+)
+
+filegroup(
+    name = "samples",
+    srcs = ["samples.py"],
+    visibility = ["//benchmarks/peers:__pkg__"],
+)
+
 pytest_test(
     name = "tokenizer_test",
     size = "medium",
-    data = [":driver"],
+    data = [
+        ":driver",
+        ":samples",
+    ],
 )

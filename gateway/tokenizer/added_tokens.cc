@@ -13,31 +13,22 @@
 #include "gateway/text/utf8.h"
 #include "gateway/tokenizer/component.h"
 #include "gateway/tokenizer/regex.h"
+#include "gateway/tokenizer/unicode.h"
 
 namespace tenon::gateway {
 namespace {
 
-bool IsIn(const Regex& character_class, std::string_view character) {
-  return !character.empty() &&
-         character_class.Find(character, 0).value_or(std::nullopt).has_value();
-}
-
-bool IsSpace(std::string_view character) {
-  static const absl::NoDestructor<Regex> kSpace(
-      Regex::Compile(R"(\s)").value());
-  return IsIn(*kSpace, character);
-}
-
 bool IsWordCharacter(std::string_view character) {
   static const absl::NoDestructor<Regex> kWord(
-      Regex::Compile(R"([\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\p{Join_Control}])")
-          .value());
-  return IsIn(*kWord, character);
+      Regex::Compile(absl::StrCat("[", kWordCharacters, "]")).value());
+  return !character.empty() &&
+         kWord->Find(character, 0).value_or(std::nullopt).has_value();
 }
 
-absl::StatusOr<AddedToken> LoadAddedToken(JsonField entry) {
-  AddedToken token;
-  TENON_ASSIGN_OR_RETURN(token.id, entry["id"].Integer(0, kMaxTokenId));
+}  // namespace
+
+absl::StatusOr<AddedToken> LoadAddedToken(JsonField entry, int32_t id) {
+  AddedToken token{.id = id};
   TENON_ASSIGN_OR_RETURN(token.content, entry["content"].String());
   TENON_ASSIGN_OR_RETURN(token.special, entry["special"].BoolOr(false));
   TENON_ASSIGN_OR_RETURN(token.normalized,
@@ -48,14 +39,15 @@ absl::StatusOr<AddedToken> LoadAddedToken(JsonField entry) {
   return token;
 }
 
-}  // namespace
-
 absl::StatusOr<std::vector<AddedToken>> LoadAddedTokens(JsonField list) {
   std::vector<AddedToken> tokens;
   if (!list.present()) return tokens;
   TENON_RETURN_IF_ERROR(
       list.ForEachElement([&](JsonField entry) -> absl::Status {
-        TENON_ASSIGN_OR_RETURN(tokens.emplace_back(), LoadAddedToken(entry));
+        TENON_ASSIGN_OR_RETURN(const int32_t id,
+                               entry["id"].Integer(0, kMaxTokenId));
+        TENON_ASSIGN_OR_RETURN(tokens.emplace_back(),
+                               LoadAddedToken(entry, id));
         return absl::OkStatus();
       }));
   return tokens;
@@ -64,25 +56,14 @@ absl::StatusOr<std::vector<AddedToken>> LoadAddedTokens(JsonField list) {
 void AddedTokenFinder::Add(AddedToken token) {
   if (token.content.empty()) return;
   first_bytes_.set(static_cast<uint8_t>(token.content[0]));
-  int32_t node = 0;
-  for (const char byte : token.content) {
-    node = edges_.try_emplace({node, byte}, edges_.size() + 1).first->second;
-  }
-  token_at_node_[node] = std::move(token);
+  trie_.Insert(token.content, tokens_.size());
+  tokens_.push_back(std::move(token));
 }
 
 const AddedToken* AddedTokenFinder::LongestPrefix(std::string_view text) const {
   if (!first_bytes_[static_cast<uint8_t>(text[0])]) return nullptr;
-  const AddedToken* longest = nullptr;
-  int32_t node = 0;
-  for (const char byte : text) {
-    const auto edge = edges_.find({node, byte});
-    if (edge == edges_.end()) break;
-    node = edge->second;
-    const auto token = token_at_node_.find(node);
-    if (token != token_at_node_.end()) longest = &token->second;
-  }
-  return longest;
+  const std::optional<Trie::Match> match = trie_.LongestPrefix(text);
+  return match ? &tokens_[match->value] : nullptr;
 }
 
 absl::Status AddedTokenFinder::Split(
@@ -101,18 +82,15 @@ absl::Status AddedTokenFinder::Split(
                                IsWordCharacter(CharacterAt(text, position)))) {
       continue;
     }
-    while (token->lstrip && begin > done &&
-           IsSpace(CharacterBefore(text, begin))) {
-      begin -= CharacterBefore(text, begin).size();
+    if (token->lstrip && begin > done) {
+      begin = done + SkipWhiteSpaceBefore(text.substr(done), begin - done);
     }
     if (begin > done) {
       TENON_RETURN_IF_ERROR(on_other_text(text.substr(done, begin - done)));
     }
     ids.push_back(token->id);
-    done = token->rstrip ? std::max(done, position) : position;
-    while (token->rstrip && IsSpace(CharacterAt(text, done))) {
-      done += CharacterAt(text, done).size();
-    }
+    done = token->rstrip ? SkipWhiteSpace(text, std::max(done, position))
+                         : position;
   }
   if (done == text.size()) return absl::OkStatus();
   return on_other_text(text.substr(done));

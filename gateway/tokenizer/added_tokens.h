@@ -5,13 +5,12 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "gateway/text/json_field.h"
+#include "gateway/tokenizer/trie.h"
 
 namespace tenon::gateway {
 
@@ -30,6 +29,7 @@ struct AddedToken {
   bool rstrip = false;
 };
 
+absl::StatusOr<AddedToken> LoadAddedToken(JsonField entry, int32_t id);
 absl::StatusOr<std::vector<AddedToken>> LoadAddedTokens(JsonField list);
 
 // Finds added tokens in text: the leftmost first, and the longest there.
@@ -47,9 +47,8 @@ class AddedTokenFinder {
  private:
   const AddedToken* LongestPrefix(std::string_view text) const;
 
-  // A trie over the tokens' bytes, whose root is node 0.
-  absl::flat_hash_map<std::pair<int32_t, char>, int32_t> edges_;
-  absl::flat_hash_map<int32_t, AddedToken> token_at_node_;
+  std::vector<AddedToken> tokens_;
+  Trie trie_;  // Of indices in `tokens_`.
   std::bitset<256> first_bytes_;
 };
 

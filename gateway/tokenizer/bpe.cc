@@ -1,9 +1,9 @@
 #include "gateway/tokenizer/bpe.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -14,7 +14,10 @@
 #include "absl/container/inlined_vector.h"
 #include "common/status.h"
 #include "gateway/text/utf8.h"
+#include "gateway/tokenizer/byte_fallback.h"
 #include "gateway/tokenizer/component.h"
+#include "gateway/tokenizer/merge_queue.h"
+#include "gateway/tokenizer/unicode.h"
 
 namespace tenon::gateway {
 namespace {
@@ -22,6 +25,8 @@ namespace {
 constexpr int32_t kNone = -1;
 // Words of up to this many characters need no allocation.
 constexpr size_t kShortWord = 32;
+// From this many on, buckets are quicker than a heap.
+constexpr size_t kEnormousWord = 1 << 15;
 
 struct Merge {
   uint32_t rank;
@@ -42,12 +47,24 @@ uint64_t Pack(uint32_t high, uint32_t low) {
 
 class Bpe : public WordModel {
  public:
-  absl::Status Load(JsonField config) {
+  absl::Status Load(JsonField config, TokenSink on_token) {
+    TENON_ASSIGN_OR_RETURN(const bool fall_back,
+                           config["byte_fallback"].BoolOr(false));
     TENON_RETURN_IF_ERROR(config["vocab"].ForEachMember(
-        [&](std::string_view token, JsonField id) -> absl::Status {
-          TENON_ASSIGN_OR_RETURN(ids_[token], id.Integer(0, kMaxTokenId));
+        [&](std::string_view piece, JsonField field) -> absl::Status {
+          TENON_ASSIGN_OR_RETURN(const int32_t id,
+                                 field.Integer(0, kMaxTokenId));
+          on_token(piece, id);
+          ids_[piece] = id;
+          if (fall_back) bytes_.Offer(piece, id);
+          longest_token_ = std::max(longest_token_, piece.size());
           return absl::OkStatus();
         }));
+    for (size_t point = 0; point < low_character_ids_.size(); ++point) {
+      std::string character;
+      AppendCodePoint(point, character);
+      low_character_ids_[point] = IdOf(character);
+    }
     TENON_ASSIGN_OR_RETURN(const size_t count, config["merges"].ArraySize());
     merges_.reserve(count);
     for (size_t rank = 0; rank < count; ++rank) {
@@ -68,16 +85,28 @@ class Bpe : public WordModel {
       ids.push_back(id);
       return;
     }
-    Symbols symbols = SpellByCharacter(word);
-    ApplyMerges(symbols);
+    const size_t before = ids.size();
+    SpellByCharacter(word, ids);
+    const auto count = static_cast<int32_t>(ids.size() - before);
+    if (count < 2) return;
+    Symbols symbols(count);
+    for (int32_t i = 0; i < count; ++i) {
+      symbols[i] = {ids[before + i], i - 1, i + 1 < count ? i + 1 : kNone};
+    }
+    ids.resize(before);
+    if (symbols.size() < kEnormousWord) {
+      ApplyMerges(symbols, MergeHeap());
+    } else {
+      ApplyMerges(symbols, MergeBuckets());
+    }
     for (const Symbol& symbol : symbols) {
       if (symbol.id != kNone) ids.push_back(symbol.id);
     }
   }
 
-  void ForEachToken(
-      absl::FunctionRef<void(std::string_view, int32_t)> visit) const override {
-    for (const auto& [token, id] : ids_) visit(token, id);
+  // Characters outside the vocabulary are counted as if they were in it.
+  size_t FewestTokens(std::string_view word) const override {
+    return word.size() / longest_token_;
   }
 
  private:
@@ -114,22 +143,24 @@ class Bpe : public WordModel {
   }
 
   // Without an unknown token, characters outside the vocabulary are dropped.
-  Symbols SpellByCharacter(std::string_view word) const {
-    Symbols symbols;
-    bool after_unknown = false;
+  void SpellByCharacter(std::string_view word,
+                        std::vector<int32_t>& ids) const {
+    bool owe_unknown = false;
     while (!word.empty()) {
-      const std::string_view character = CharacterAt(word, 0);
-      word.remove_prefix(character.size());
-      int32_t id = IdOf(character);
-      const bool unknown = id == kNone;
-      if (unknown && !(fuse_unknown_ && after_unknown)) id = unknown_id_;
-      after_unknown = unknown;
-      if (id == kNone) continue;
-      const auto position = static_cast<int32_t>(symbols.size());
-      symbols.push_back({id, position - 1, position + 1});
+      std::string_view character = word;
+      const size_t point = TakeCodePoint(word);
+      character.remove_suffix(word.size());
+      const int32_t id = point < low_character_ids_.size()
+                             ? low_character_ids_[point]
+                             : IdOf(character);
+      if (id == kNone && bytes_.Spell(character, ids)) continue;
+      if (owe_unknown && (id != kNone || !fuse_unknown_)) {
+        ids.push_back(unknown_id_);
+      }
+      owe_unknown = id == kNone && unknown_id_ != kNone;
+      if (id != kNone) ids.push_back(id);
     }
-    if (!symbols.empty()) symbols.back().next = kNone;
-    return symbols;
+    if (owe_unknown) ids.push_back(unknown_id_);
   }
 
   // The merge of the symbol at `position` with the next one, if there is any.
@@ -141,26 +172,21 @@ class Bpe : public WordModel {
     return entry == merges_.end() ? nullptr : &entry->second;
   }
 
-  // Lowest rank first, and leftmost first within a rank.
-  void ApplyMerges(Symbols& symbols) const {
-    absl::InlinedVector<uint64_t, 2 * kShortWord> heap;
+  template <typename Queue>
+  void ApplyMerges(Symbols& symbols, Queue queue) const {
     const auto offer = [&](int32_t position) {
       if (const Merge* merge = MergeAt(symbols, position)) {
-        heap.push_back(Pack(merge->rank, position));
-        std::ranges::push_heap(heap, std::greater());
+        queue.Push({merge->rank, position});
       }
     };
     for (size_t position = 0; position < symbols.size(); ++position) {
       offer(position);
     }
-    while (!heap.empty()) {
-      std::ranges::pop_heap(heap, std::greater());
-      const uint64_t candidate = heap.back();
-      heap.pop_back();
-      const auto position = static_cast<int32_t>(candidate);
+    while (!queue.empty()) {
+      const auto [rank, position] = queue.Pop();
       const Merge* merge = MergeAt(symbols, position);
       // One of the two symbols may have changed since the offer.
-      if (merge == nullptr || merge->rank != candidate >> 32) continue;
+      if (merge == nullptr || merge->rank != rank) continue;
       Symbol& left = symbols[position];
       Symbol& right = symbols[left.next];
       left.id = merge->result;
@@ -174,6 +200,10 @@ class Bpe : public WordModel {
 
   absl::flat_hash_map<std::string, int32_t> ids_;
   absl::flat_hash_map<uint64_t, Merge> merges_;
+  // By code point. It covers the byte-level alphabet.
+  std::array<int32_t, 0x200> low_character_ids_;
+  ByteFallback bytes_;
+  size_t longest_token_ = 1;
   int32_t unknown_id_ = kNone;
   bool fuse_unknown_ = false;
   // A word that is in the vocabulary is one token, whatever the merges give.
@@ -182,9 +212,9 @@ class Bpe : public WordModel {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<WordModel>> LoadBpe(JsonField config) {
+absl::StatusOr<std::unique_ptr<WordModel>> LoadBpe(JsonField config,
+                                                   TokenSink on_token) {
   constexpr std::pair<std::string_view, std::string_view> kNeutralValues[] = {
-      {"byte_fallback", "false"},
       {"continuing_subword_prefix", R"("")"},
       {"dropout", "0"},
       {"end_of_word_suffix", R"("")"},
@@ -195,7 +225,7 @@ absl::StatusOr<std::unique_ptr<WordModel>> LoadBpe(JsonField config) {
     }
   }
   auto bpe = std::make_unique<Bpe>();
-  TENON_RETURN_IF_ERROR(bpe->Load(config));
+  TENON_RETURN_IF_ERROR(bpe->Load(config, on_token));
   return bpe;
 }
 

@@ -9,8 +9,9 @@
 
 namespace tenon::gateway {
 
-// Byte-pair encoding. A word of n characters takes O(n log n) time.
-absl::StatusOr<std::unique_ptr<WordModel>> LoadBpe(JsonField config);
+// Byte-pair encoding, with or without byte fallback.
+absl::StatusOr<std::unique_ptr<WordModel>> LoadBpe(JsonField config,
+                                                   TokenSink on_token);
 
 }  // namespace tenon::gateway
 

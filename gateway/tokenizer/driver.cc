@@ -1,9 +1,10 @@
 // Lets tokenizer_test.py put questions to a tokenizer.
 //
-// Usage: driver TOKENIZER_JSON QUESTIONS_JSON
+// Usage: driver CHECKPOINT_FOLDER QUESTIONS_JSON
 //
-// The questions are {"encode": [TEXT...], "decode": [[ID...]...],
-// "special_tokens": BOOL}. Each answer is one line of JSON: the ids of a text,
+// The questions are {"encode": [TEXT...], "pairs": [[TEXT, TEXT]...],
+// "decode": [[ID...]...], "special_tokens": BOOL, "continues_text": BOOL}. Each
+// answer is one line of JSON: the ids of a text; the ids and types of a pair;
 // or the piece of text that each id gave, followed by the final piece.
 
 #include <cstdint>
@@ -32,9 +33,20 @@ absl::Status PrintIds(const Tokenizer& tokenizer, JsonField question,
   return absl::OkStatus();
 }
 
-absl::Status PrintPieces(const Tokenizer& tokenizer, JsonField question,
-                         bool special_tokens) {
-  IncrementalDecoder decoder(tokenizer, !special_tokens);
+absl::Status PrintPair(const Tokenizer& tokenizer, JsonField question) {
+  std::vector<int32_t> halves[2];
+  for (const int i : {0, 1}) {
+    TENON_ASSIGN_OR_RETURN(const auto text, question.at(i).String());
+    TENON_ASSIGN_OR_RETURN(
+        halves[i], tokenizer.Encode(text, {.add_special_tokens = false}));
+  }
+  const FramedTokens pair = tokenizer.framing().Apply(halves[0], halves[1]);
+  std::cout << "[[" << absl::StrJoin(pair.ids, ",") << "],["
+            << absl::StrJoin(pair.types, ",") << "]]\n";
+  return absl::OkStatus();
+}
+
+absl::Status PrintPieces(IncrementalDecoder decoder, JsonField question) {
   std::string line = "[";
   TENON_RETURN_IF_ERROR(
       question.ForEachElement([&](JsonField element) -> absl::Status {
@@ -53,19 +65,25 @@ absl::Status PrintPieces(const Tokenizer& tokenizer, JsonField question,
   return absl::OkStatus();
 }
 
-absl::Status Answer(const std::string& tokenizer_path,
+absl::Status Answer(const std::string& folder,
                     const std::string& questions_path) {
-  TENON_ASSIGN_OR_RETURN(const auto tokenizer, Tokenizer::Load(tokenizer_path));
+  TENON_ASSIGN_OR_RETURN(const auto tokenizer,
+                         Tokenizer::LoadFromCheckpoint(folder));
+  if (!tokenizer) return InvalidArgument(folder, " has no tokenizer");
   TENON_ASSIGN_OR_RETURN(const auto document,
                          JsonDocument::ReadFile(questions_path));
   const JsonField questions = document.root();
   TENON_ASSIGN_OR_RETURN(const bool special_tokens,
                          questions["special_tokens"].Bool());
   TENON_RETURN_IF_ERROR(questions["encode"].ForEachElement([&](JsonField text) {
-    return PrintIds(tokenizer, text, special_tokens);
+    return PrintIds(*tokenizer, text, special_tokens);
   }));
+  TENON_RETURN_IF_ERROR(questions["pairs"].ForEachElement(
+      [&](JsonField pair) { return PrintPair(*tokenizer, pair); }));
+  TENON_ASSIGN_OR_RETURN(const bool continues_text,
+                         questions["continues_text"].Bool());
   return questions["decode"].ForEachElement([&](JsonField ids) {
-    return PrintPieces(tokenizer, ids, special_tokens);
+    return PrintPieces({*tokenizer, !special_tokens, continues_text}, ids);
   });
 }
 
@@ -76,7 +94,7 @@ int main(int argc, char** argv) {
   const absl::Status status =
       argc == 3 ? tenon::gateway::Answer(argv[1], argv[2])
                 : tenon::InvalidArgument(
-                      "usage: driver TOKENIZER_JSON QUESTIONS_JSON");
+                      "usage: driver CHECKPOINT_FOLDER QUESTIONS_JSON");
   if (!status.ok()) std::cerr << status.message() << '\n';
   return status.ok() ? 0 : 1;
 }

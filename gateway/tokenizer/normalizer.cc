@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <iterator>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -11,67 +10,158 @@
 
 #include "absl/strings/ascii.h"
 #include "common/status.h"
+#include "gateway/tokenizer/character_map.h"
 #include "gateway/tokenizer/component.h"
+#include "gateway/tokenizer/regex.h"
 #include "gateway/tokenizer/sequence.h"
+#include "gateway/tokenizer/unicode.h"
 #include "utf8proc.h"
 
 namespace tenon::gateway {
 namespace {
 
-int CombiningClass(int32_t code_point) {
-  return utf8proc_get_property(code_point)->combining_class;
+bool IsNonspacingMark(int32_t point) {
+  return point >= 0x80 && utf8proc_category(point) == UTF8PROC_CATEGORY_MN;
 }
 
-// utf8proc_map does all of this, but sorts marks in quadratic time.
-void AppendComposed(std::string_view text, std::string& composed) {
-  constexpr auto kOptions =
-      static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE);
-  std::vector<int32_t> points;
-  while (!text.empty()) {
-    int32_t point = 0;
-    text.remove_prefix(utf8proc_iterate(
-        reinterpret_cast<const uint8_t*>(text.data()), text.size(), &point));
-    int32_t parts[8];  // No canonical decomposition has more than 4.
-    const auto count = utf8proc_decompose_char(point, parts, std::size(parts),
-                                               kOptions, nullptr);
-    points.insert(points.end(), parts, parts + count);
+bool IsMark(int32_t point) {
+  const utf8proc_category_t category = utf8proc_category(point);
+  return category == UTF8PROC_CATEGORY_MN || category == UTF8PROC_CATEGORY_MC ||
+         category == UTF8PROC_CATEGORY_ME;
+}
+
+void RemoveIf(std::string& text, bool (*unwanted)(int32_t)) {
+  RewriteCharacters(text, [&](int32_t point, std::string& output) {
+    if (!unwanted(point)) AppendCodePoint(point, output);
+  });
+}
+
+struct Bert {
+  bool clean = true;
+  bool isolate_ideographs = true;
+  bool strip_accents = true;
+  bool lowercase = true;
+
+  static bool IsNoise(int32_t point) {
+    if (point == '\t' || point == '\n' || point == '\r') return false;
+    if (point < 0x80) return absl::ascii_iscntrl(point);
+    const utf8proc_category_t category = utf8proc_category(point);
+    return point == 0xFFFD || category == UTF8PROC_CATEGORY_CC ||
+           category == UTF8PROC_CATEGORY_CF || category == UTF8PROC_CATEGORY_CO;
   }
-  for (auto run = points.begin(); run != points.end();) {
-    run = std::find_if(run, points.end(), CombiningClass);
-    const auto run_end = std::find_if_not(run, points.end(), CombiningClass);
-    if (run_end - run > 1) {
-      std::ranges::stable_sort(run, run_end, {}, CombiningClass);
+
+  static bool IsIdeograph(int32_t point) {
+    // The tokenizers library's ranges, which leave out U+2B820 to U+2B91F.
+    constexpr std::pair<int32_t, int32_t> kRanges[] = {
+        {0x3400, 0x4DBF},   {0x4E00, 0x9FFF},   {0xF900, 0xFAFF},
+        {0x20000, 0x2A6DF}, {0x2A700, 0x2B81F}, {0x2B920, 0x2CEAF},
+        {0x2F800, 0x2FA1F}};
+    return point >= kRanges[0].first &&
+           std::ranges::any_of(kRanges, [&](const auto& range) {
+             return point >= range.first && point <= range.second;
+           });
+  }
+
+  absl::Status operator()(std::string& text) const {
+    RewriteCharacters(text, [&](int32_t point, std::string& output) {
+      if (clean && IsNoise(point)) return;
+      const bool isolate = isolate_ideographs && IsIdeograph(point);
+      if (isolate) output += ' ';
+      AppendCodePoint(clean && IsWhiteSpace(point) ? ' ' : point, output);
+      if (isolate) output += ' ';
+    });
+    if (strip_accents) {
+      TENON_RETURN_IF_ERROR(NormalForm()(text));
+      RemoveIf(text, IsNonspacingMark);
     }
-    run = run_end;
+    if (lowercase) Lowercase(text);
+    return absl::OkStatus();
   }
-  points.resize(
-      utf8proc_normalize_utf32(points.data(), points.size(), kOptions));
-  for (const int32_t point : points) {
-    uint8_t bytes[4];
-    composed.append(bytes, bytes + utf8proc_encode_char(point, bytes));
+};
+
+struct Replace {
+  Regex pattern;
+  std::string content;
+
+  absl::Status operator()(std::string& text) const {
+    std::string output;
+    size_t done = 0;
+    TENON_RETURN_IF_ERROR(pattern.ForEachMatch(text, [&](Regex::Match match) {
+      output.append(text, done, match.begin - done);
+      output += content;
+      done = match.end;
+      return CheckGrowth(text.size(), output.size());
+    }));
+    output.append(text, done);
+    text = std::move(output);
+    return absl::OkStatus();
   }
+};
+
+absl::StatusOr<Normalizer> LoadBert(JsonField config) {
+  Bert bert;
+  TENON_ASSIGN_OR_RETURN(bert.clean, config["clean_text"].Bool());
+  TENON_ASSIGN_OR_RETURN(bert.isolate_ideographs,
+                         config["handle_chinese_chars"].Bool());
+  TENON_ASSIGN_OR_RETURN(bert.lowercase, config["lowercase"].Bool());
+  TENON_ASSIGN_OR_RETURN(bert.strip_accents,
+                         config["strip_accents"].BoolOr(bert.lowercase));
+  return bert;
 }
 
-// Nothing combines with an ASCII character that follows it, so each stretch of
-// other characters is normalized alone, with the one character before it.
-void NormalizeNfc(std::string& text) {
-  std::string composed;
-  composed.reserve(text.size());
-  for (auto rest = text.begin(); rest != text.end();) {
-    auto begin = std::find_if_not(rest, text.end(), absl::ascii_isascii);
-    const auto end = std::find_if(begin, text.end(), absl::ascii_isascii);
-    if (begin != rest) --begin;
-    composed.append(rest, begin);
-    AppendComposed({begin, end}, composed);
-    rest = end;
-  }
-  text = std::move(composed);
+absl::StatusOr<Normalizer> LoadReplace(JsonField config) {
+  TENON_ASSIGN_OR_RETURN(Regex pattern, Regex::Load(config["pattern"]));
+  TENON_ASSIGN_OR_RETURN(const auto content, config["content"].String());
+  return Replace{std::move(pattern), std::string(content)};
+}
+
+absl::StatusOr<Normalizer> LoadPrepend(JsonField config) {
+  TENON_ASSIGN_OR_RETURN(const auto prefix, config["prepend"].String());
+  return [prefix = std::string(prefix)](std::string& text) {
+    if (!text.empty()) text.insert(0, prefix);
+    return absl::OkStatus();
+  };
+}
+
+absl::StatusOr<Normalizer> LoadStrip(JsonField config) {
+  TENON_ASSIGN_OR_RETURN(const bool left, config["strip_left"].Bool());
+  TENON_ASSIGN_OR_RETURN(const bool right, config["strip_right"].Bool());
+  return [left, right](std::string& text) {
+    if (right) text.resize(SkipWhiteSpaceBefore(text, text.size()));
+    if (left) text.erase(0, SkipWhiteSpace(text, 0));
+    return absl::OkStatus();
+  };
+}
+
+absl::Status ApplyLowercase(std::string& text) {
+  Lowercase(text);
+  return absl::OkStatus();
+}
+
+absl::Status StripAccents(std::string& text) {
+  RemoveIf(text, IsMark);
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Normalizer> LoadStep(JsonField config) {
   TENON_ASSIGN_OR_RETURN(const std::string_view type, config["type"].String());
-  if (type == "NFC") return NormalizeNfc;
-  return Unsupported(config["type"], "NFC, Sequence");
+  if (type == "BertNormalizer") return LoadBert(config);
+  if (type == "Lowercase") return ApplyLowercase;
+  if (type == "NFC" || type == "NFD" || type == "NFKC" || type == "NFKD") {
+    return NormalForm{.compatibility = type[2] == 'K',
+                      .composed = type.back() == 'C'};
+  }
+  if (type == "Precompiled") {
+    return CharacterMap::Load(config["precompiled_charsmap"]);
+  }
+  if (type == "Prepend") return LoadPrepend(config);
+  if (type == "Replace") return LoadReplace(config);
+  if (type == "Strip") return LoadStrip(config);
+  if (type == "StripAccents") return StripAccents;
+  return Unsupported(
+      config["type"],
+      "BertNormalizer, Lowercase, NFC, NFD, NFKC, NFKD, Precompiled, Prepend, "
+      "Replace, Sequence, Strip, StripAccents");
 }
 
 }  // namespace
@@ -84,7 +174,12 @@ absl::StatusOr<Normalizer> LoadNormalizer(JsonField config) {
     TENON_ASSIGN_OR_RETURN(steps.emplace_back(), LoadStep(field));
   }
   return [steps = std::move(steps)](std::string& text) {
-    for (const Normalizer& step : steps) step(text);
+    const size_t original = text.size();
+    for (const Normalizer& step : steps) {
+      TENON_RETURN_IF_ERROR(step(text));
+      TENON_RETURN_IF_ERROR(CheckGrowth(original, text.size()));
+    }
+    return absl::OkStatus();
   };
 }
 

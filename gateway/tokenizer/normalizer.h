@@ -10,7 +10,7 @@
 namespace tenon::gateway {
 
 // Rewrites valid UTF-8 in place before it is split. Thread-safe.
-using Normalizer = std::function<void(std::string& text)>;
+using Normalizer = std::function<absl::Status(std::string& text)>;
 
 // An absent `config` leaves text as it is.
 absl::StatusOr<Normalizer> LoadNormalizer(JsonField config);

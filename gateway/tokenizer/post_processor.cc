@@ -1,8 +1,12 @@
 #include "gateway/tokenizer/post_processor.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "common/status.h"
@@ -12,59 +16,114 @@
 namespace tenon::gateway {
 namespace {
 
-// A template can repeat a list of ids, which would square the size of the file.
-constexpr size_t kMaxIdsPerSide = 1024;
+using Slot = Framing::Slot;
+using enum Slot::Kind;
 
-absl::Status AppendIds(JsonField list, std::vector<int32_t>& ids) {
-  return list.ForEachElement([&](JsonField id) -> absl::Status {
-    if (ids.size() == kMaxIdsPerSide) {
-      return list.Invalid("makes the template add more than ", kMaxIdsPerSide,
-                          " tokens on one side of the text");
+// A template can repeat a list of ids, which would square the size of the file.
+constexpr size_t kMaxTokens = 2048;
+
+absl::Status AppendSlots(JsonField piece, JsonField special_tokens,
+                         std::vector<Slot>& slots) {
+  const bool is_text = piece["Sequence"].present();
+  const JsonField fields = piece[is_text ? "Sequence" : "SpecialToken"];
+  TENON_ASSIGN_OR_RETURN(const std::string_view name, fields["id"].String());
+  Slot slot;
+  if (fields["type_id"].present()) {
+    TENON_ASSIGN_OR_RETURN(slot.type, fields["type_id"].Integer(0, 255));
+  }
+  if (is_text) {
+    slot.kind = name == "A" ? kFirstText : kSecondText;
+    slots.push_back(slot);
+    return absl::OkStatus();
+  }
+  const JsonField ids = special_tokens[name]["ids"];
+  return ids.ForEachElement([&](JsonField id) -> absl::Status {
+    if (slots.size() > kMaxTokens) {
+      return ids.Invalid("makes the template add more than ", kMaxTokens,
+                         " tokens");
     }
-    TENON_ASSIGN_OR_RETURN(ids.emplace_back(), id.Integer(0, kMaxTokenId));
+    TENON_ASSIGN_OR_RETURN(slot.id, id.Integer(0, kMaxTokenId));
+    slots.push_back(slot);
     return absl::OkStatus();
   });
 }
 
-absl::StatusOr<Framing> LoadTemplate(JsonField config) {
-  Framing framing;
-  int texts = 0;
-  TENON_RETURN_IF_ERROR(
-      config["single"].ForEachElement([&](JsonField piece) -> absl::Status {
-        if (piece["Sequence"].present()) {
-          ++texts;
-          return absl::OkStatus();
-        }
-        TENON_ASSIGN_OR_RETURN(const std::string_view name,
-                               piece["SpecialToken"]["id"].String());
-        return AppendIds(config["special_tokens"][name]["ids"],
-                         texts == 0 ? framing.before : framing.after);
-      }));
-  if (texts != 1) return config["single"].Invalid("must hold the text once");
-  return framing;
-}
-
-absl::StatusOr<Framing> LoadStep(JsonField config) {
-  TENON_ASSIGN_OR_RETURN(const std::string_view type, config["type"].String());
-  if (type == "ByteLevel") return Framing();  // It only adjusts offsets.
-  if (type == "TemplateProcessing") return LoadTemplate(config);
-  return Unsupported(config["type"], "ByteLevel, Sequence, TemplateProcessing");
+absl::StatusOr<std::vector<Slot>> LoadTemplate(JsonField config, bool pair) {
+  const JsonField pieces = config[pair ? "pair" : "single"];
+  std::vector<Slot> slots;
+  TENON_RETURN_IF_ERROR(pieces.ForEachElement([&](JsonField piece) {
+    return AppendSlots(piece, config["special_tokens"], slots);
+  }));
+  if (std::ranges::count(slots, kFirstText, &Slot::kind) != 1 ||
+      std::ranges::count(slots, kSecondText, &Slot::kind) != (pair ? 1 : 0)) {
+    return pieces.Invalid("must hold each text once");
+  }
+  return slots;
 }
 
 }  // namespace
 
-absl::StatusOr<Framing> LoadPostProcessor(JsonField config) {
+absl::StatusOr<Framing> Framing::Load(JsonField config) {
   TENON_ASSIGN_OR_RETURN(const std::vector<JsonField> steps,
                          ListSteps(config, "processors"));
   Framing framing;
+  bool framed = false;
   for (const JsonField& step : steps) {
-    TENON_ASSIGN_OR_RETURN(const Framing outer, LoadStep(step));
-    framing.before.insert(framing.before.begin(), outer.before.begin(),
-                          outer.before.end());
-    framing.after.insert(framing.after.end(), outer.after.begin(),
-                         outer.after.end());
+    TENON_ASSIGN_OR_RETURN(const std::string_view type, step["type"].String());
+    if (type == "ByteLevel") continue;  // It only adjusts offsets.
+    if (type == "TemplateProcessing") {
+      TENON_RETURN_IF_ERROR(framing.LoadTemplates(step));
+    } else if (type == "BertProcessing" || type == "RobertaProcessing") {
+      TENON_RETURN_IF_ERROR(
+          framing.LoadSeparators(step, type == "RobertaProcessing"));
+    } else {
+      return Unsupported(step["type"],
+                         "BertProcessing, ByteLevel, RobertaProcessing, "
+                         "Sequence, TemplateProcessing");
+    }
+    if (std::exchange(framed, true)) {
+      return step.Invalid("is a second step that adds tokens");
+    }
   }
   return framing;
+}
+
+absl::Status Framing::LoadTemplates(JsonField config) {
+  TENON_ASSIGN_OR_RETURN(single_, LoadTemplate(config, /*pair=*/false));
+  if (config["pair"].present()) {
+    TENON_ASSIGN_OR_RETURN(pair_, LoadTemplate(config, /*pair=*/true));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Framing::LoadSeparators(JsonField config, bool roberta) {
+  Slot cls;
+  Slot sep;
+  TENON_ASSIGN_OR_RETURN(cls.id, config["cls"].at(1).Integer(0, kMaxTokenId));
+  TENON_ASSIGN_OR_RETURN(sep.id, config["sep"].at(1).Integer(0, kMaxTokenId));
+  single_ = {cls, {.kind = kFirstText}, sep};
+  pair_ = single_;
+  if (roberta) {
+    pair_.push_back(sep);
+  } else {
+    sep.type = 1;
+  }
+  pair_.push_back({.kind = kSecondText, .type = sep.type});
+  pair_.push_back(sep);
+  return absl::OkStatus();
+}
+
+FramedTokens Framing::Apply(
+    std::span<const int32_t> first,
+    std::optional<std::span<const int32_t>> second) const {
+  FramedTokens result;
+  for (const Slot& slot : second ? pair_ : single_) {
+    std::span<const int32_t> ids(&slot.id, 1);
+    if (slot.kind != kToken) ids = slot.kind == kFirstText ? first : *second;
+    result.ids.insert(result.ids.end(), ids.begin(), ids.end());
+    result.types.resize(result.ids.size(), slot.type);
+  }
+  return result;
 }
 
 }  // namespace tenon::gateway

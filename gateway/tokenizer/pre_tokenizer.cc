@@ -1,6 +1,5 @@
 #include "gateway/tokenizer/pre_tokenizer.h"
 
-#include <cstddef>
 #include <optional>
 #include <span>
 #include <string>
@@ -8,10 +7,12 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_replace.h"
+#include "absl/strings/substitute.h"
 #include "common/status.h"
-#include "gateway/text/utf8.h"
 #include "gateway/tokenizer/byte_level.h"
 #include "gateway/tokenizer/component.h"
+#include "gateway/tokenizer/metaspace.h"
 #include "gateway/tokenizer/regex.h"
 #include "gateway/tokenizer/sequence.h"
 
@@ -22,95 +23,17 @@ namespace {
 constexpr std::string_view kByteLevelPattern =
     R"('(?:[stmd]|re|ve|ll)| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
 
-// What becomes of a delimiter.
-enum class Behavior {
-  kRemoved,
-  kIsolated,
-  kMergedWithPrevious,
-  kMergedWithNext,
-  kContiguous,
-};
+// ASCII's symbols count as punctuation. For use inside a character class.
+constexpr std::string_view kPunctuation = R"(\p{P}$+<=>^`|~)";
 
-// Turns the consecutive stretches of a text, each a delimiter or not, into
-// words.
-class WordJoiner {
- public:
-  WordJoiner(std::string_view text, Behavior behavior, WordSink sink)
-      : text_(text), behavior_(behavior), sink_(sink) {}
-
-  // Where the stretches so far end.
-  size_t end() const { return end_; }
-
-  absl::Status AddStretch(size_t end, bool delimiter) {
-    if (!JoinsPrevious(delimiter)) TENON_RETURN_IF_ERROR(EndWord());
-    end_ = end;
-    if (delimiter && behavior_ == Behavior::kRemoved) begin_ = end;
-    after_delimiter_ = delimiter;
-    return absl::OkStatus();
-  }
-
-  absl::Status EndWord() {
-    const size_t begin = std::exchange(begin_, end_);
-    if (begin == end_) return absl::OkStatus();
-    return sink_(text_.substr(begin, end_ - begin));
-  }
-
- private:
-  bool JoinsPrevious(bool delimiter) const {
-    switch (behavior_) {
-      case Behavior::kMergedWithPrevious:
-        return delimiter && !after_delimiter_;
-      case Behavior::kMergedWithNext:
-        return !delimiter && after_delimiter_;
-      case Behavior::kContiguous:
-        return delimiter == after_delimiter_;
-      default:
-        return false;
-    }
-  }
-
-  std::string_view text_;
-  Behavior behavior_;
-  WordSink sink_;
-  size_t begin_ = 0;
-  size_t end_ = 0;
-  bool after_delimiter_ = false;
-};
-
-struct Split {
-  Regex regex;
-  Behavior behavior = Behavior::kIsolated;
-  // The delimiters are what lies between the matches.
-  bool invert = false;
-
-  absl::Status operator()(std::string_view text, WordSink sink) const {
-    WordJoiner words(text, behavior, sink);
-    size_t last_match_end = std::string_view::npos;
-    for (size_t from = 0; from < text.size();) {
-      TENON_ASSIGN_OR_RETURN(const auto match, regex.Find(text, from));
-      if (!match) break;
-      if (match->begin > words.end()) {
-        TENON_RETURN_IF_ERROR(words.AddStretch(match->begin, invert));
-      }
-      // An empty match right after another match does not count.
-      if (match->end != last_match_end) {
-        TENON_RETURN_IF_ERROR(words.AddStretch(match->end, !invert));
-      }
-      from = last_match_end = match->end;
-      if (match->begin == match->end) from += CharacterAt(text, from).size();
-    }
-    if (words.end() < text.size()) {
-      TENON_RETURN_IF_ERROR(words.AddStretch(text.size(), invert));
-    }
-    return words.EndWord();
-  }
-};
+using Behavior = Split::Behavior;
 
 struct ByteLevel {
   bool add_prefix_space = false;
   std::optional<Split> split;
 
-  absl::Status operator()(std::string_view text, WordSink sink) const {
+  absl::Status operator()(std::string_view text, bool /*leading*/,
+                          WordSink sink) const {
     std::string prefixed;
     if (add_prefix_space && !text.starts_with(' ')) {
       prefixed = absl::StrCat(" ", text);
@@ -123,50 +46,65 @@ struct ByteLevel {
   }
 };
 
+struct MarkSpaces {
+  Metaspace settings;
+
+  absl::Status operator()(std::string_view text, bool leading,
+                          WordSink sink) const {
+    const std::string& mark = settings.mark;
+    std::string marked = absl::StrReplaceAll(text, {{" ", mark}});
+    const bool prepend =
+        settings.prepend == Metaspace::Prepend::kAlways ||
+        (settings.prepend == Metaspace::Prepend::kFirst && leading);
+    if (prepend && !marked.starts_with(mark)) marked.insert(0, mark);
+    if (!settings.split) return sink(marked);
+    for (std::string_view rest = marked; !rest.empty();) {
+      const std::string_view word = rest.substr(0, rest.find(mark, 1));
+      TENON_RETURN_IF_ERROR(sink(word));
+      rest.remove_prefix(word.size());
+    }
+    return absl::OkStatus();
+  }
+};
+
 absl::Status RunSteps(std::span<const PreTokenizer> steps,
-                      std::string_view text, WordSink sink) {
+                      std::string_view text, bool leading, WordSink sink) {
   if (steps.empty()) return sink(text);
-  return steps.front()(text, [&](std::string_view word) {
-    return RunSteps(steps.subspan(1), word, sink);
+  return steps.front()(text, leading, [&](std::string_view word) {
+    return RunSteps(steps.subspan(1), word,
+                    leading && word.data() == text.data(), sink);
   });
 }
 
-absl::StatusOr<Behavior> LoadBehavior(JsonField field) {
-  TENON_ASSIGN_OR_RETURN(const std::string_view name, field.String());
-  if (name == "Removed") return Behavior::kRemoved;
-  if (name == "Isolated") return Behavior::kIsolated;
-  if (name == "MergedWithPrevious") return Behavior::kMergedWithPrevious;
-  if (name == "MergedWithNext") return Behavior::kMergedWithNext;
-  if (name == "Contiguous") return Behavior::kContiguous;
-  return Unsupported(
-      field,
-      "Removed, Isolated, MergedWithPrevious, MergedWithNext, Contiguous");
+absl::StatusOr<PreTokenizer> SplitAt(absl::StatusOr<Regex> regex,
+                                     absl::StatusOr<Behavior> behavior,
+                                     absl::StatusOr<bool> invert = false) {
+  TENON_RETURN_IF_ERROR(regex.status());
+  TENON_RETURN_IF_ERROR(behavior.status());
+  TENON_RETURN_IF_ERROR(invert.status());
+  return [split = Split{*std::move(regex), *behavior, *invert}](
+             std::string_view text, bool /*leading*/, WordSink sink) {
+    return split(text, sink);
+  };
 }
 
-absl::StatusOr<Regex> LoadPattern(JsonField pattern) {
-  const bool literal = pattern["String"].present();
-  TENON_ASSIGN_OR_RETURN(const std::string_view text,
-                         pattern[literal ? "String" : "Regex"].String());
-  absl::StatusOr<Regex> regex =
-      literal ? Regex::CompileLiteral(text) : Regex::Compile(text);
-  if (regex.ok()) return regex;
-  return pattern.Invalid("does not compile: ", regex.status().message());
-}
-
-absl::StatusOr<PreTokenizer> LoadSplit(JsonField config) {
-  TENON_ASSIGN_OR_RETURN(Regex regex, LoadPattern(config["pattern"]));
-  Split split{std::move(regex)};
-  TENON_ASSIGN_OR_RETURN(split.behavior, LoadBehavior(config["behavior"]));
-  TENON_ASSIGN_OR_RETURN(split.invert, config["invert"].BoolOr(false));
-  return split;
+// The words are the matches of `pattern`.
+absl::StatusOr<PreTokenizer> KeepMatches(std::string_view pattern) {
+  return SplitAt(Regex::Compile(pattern), Behavior::kRemoved, /*invert=*/true);
 }
 
 absl::StatusOr<PreTokenizer> LoadDigits(JsonField config) {
   TENON_ASSIGN_OR_RETURN(const bool individual,
                          config["individual_digits"].BoolOr(false));
-  TENON_ASSIGN_OR_RETURN(Regex digit, Regex::Compile(R"(\p{N})"));
-  return Split{std::move(digit),
-               individual ? Behavior::kIsolated : Behavior::kContiguous};
+  return SplitAt(Regex::Compile(R"(\p{N})"),
+                 individual ? Behavior::kIsolated : Behavior::kContiguous);
+}
+
+absl::StatusOr<PreTokenizer> LoadPunctuation(JsonField config) {
+  const JsonField behavior = config["behavior"];
+  return SplitAt(
+      Regex::Compile(absl::StrCat("[", kPunctuation, "]")),
+      behavior.present() ? Split::LoadBehavior(behavior) : Behavior::kIsolated);
 }
 
 absl::StatusOr<PreTokenizer> LoadByteLevel(JsonField config) {
@@ -184,10 +122,29 @@ absl::StatusOr<PreTokenizer> LoadByteLevel(JsonField config) {
 
 absl::StatusOr<PreTokenizer> LoadStep(JsonField config) {
   TENON_ASSIGN_OR_RETURN(const std::string_view type, config["type"].String());
+  if (type == "BertPreTokenizer") {
+    return KeepMatches(absl::Substitute(R"([^\s$0]+|[$0])", kPunctuation));
+  }
   if (type == "ByteLevel") return LoadByteLevel(config);
   if (type == "Digits") return LoadDigits(config);
-  if (type == "Split") return LoadSplit(config);
-  return Unsupported(config["type"], "ByteLevel, Digits, Sequence, Split");
+  if (type == "Metaspace") {
+    TENON_ASSIGN_OR_RETURN(Metaspace settings, Metaspace::Load(config));
+    return MarkSpaces{std::move(settings)};
+  }
+  if (type == "Punctuation") return LoadPunctuation(config);
+  if (type == "Split") {
+    return SplitAt(Regex::Load(config["pattern"]),
+                   Split::LoadBehavior(config["behavior"]),
+                   config["invert"].BoolOr(false));
+  }
+  if (type == "Whitespace") {
+    return KeepMatches(absl::Substitute(R"([$0]+|[^\s$0]+)", kWordCharacters));
+  }
+  if (type == "WhitespaceSplit") return KeepMatches(R"(\S+)");
+  return Unsupported(
+      config["type"],
+      "BertPreTokenizer, ByteLevel, Digits, Metaspace, "
+      "Punctuation, Sequence, Split, Whitespace, WhitespaceSplit");
 }
 
 }  // namespace
@@ -204,8 +161,9 @@ absl::StatusOr<PreTokenizer> LoadPreTokenizer(JsonField config) {
     }
     TENON_ASSIGN_OR_RETURN(steps.emplace_back(), LoadStep(field));
   }
-  return [steps = std::move(steps)](std::string_view text, WordSink sink) {
-    return RunSteps(steps, text, sink);
+  return [steps = std::move(steps)](std::string_view text, bool leading,
+                                    WordSink sink) {
+    return RunSteps(steps, text, leading, sink);
   };
 }
 

@@ -4,19 +4,17 @@
 #include <functional>
 #include <string_view>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "gateway/text/json_field.h"
+#include "gateway/tokenizer/split.h"
 
 namespace tenon::gateway {
 
-// Takes one word, which is not empty and lasts only for the call.
-using WordSink = absl::FunctionRef<absl::Status(std::string_view word)>;
-
 // Splits non-empty, valid UTF-8 into the words that the model sees, and stops
-// at the sink's first error. Thread-safe.
-using PreTokenizer =
-    std::function<absl::Status(std::string_view text, WordSink sink)>;
+// at the sink's first error. `leading` says that nothing, not even an added
+// token, comes before `text`. Thread-safe.
+using PreTokenizer = std::function<absl::Status(std::string_view text,
+                                                bool leading, WordSink sink)>;
 
 // An absent `config` makes the whole text one word.
 absl::StatusOr<PreTokenizer> LoadPreTokenizer(JsonField config);

@@ -12,6 +12,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "common/status.h"
+#include "gateway/text/utf8.h"
 #include "pcre2.h"
 
 namespace tenon::gateway {
@@ -71,6 +72,31 @@ absl::StatusOr<Regex> Regex::CompileLiteral(std::string_view text) {
     pattern += c;
   }
   return Compile(pattern);
+}
+
+absl::StatusOr<Regex> Regex::Load(JsonField pattern) {
+  const bool literal = pattern["String"].present();
+  TENON_ASSIGN_OR_RETURN(const std::string_view text,
+                         pattern[literal ? "String" : "Regex"].String());
+  absl::StatusOr<Regex> regex = literal ? CompileLiteral(text) : Compile(text);
+  if (regex.ok()) return regex;
+  return pattern.Invalid("does not compile: ", regex.status().message());
+}
+
+absl::Status Regex::ForEachMatch(
+    std::string_view text, absl::FunctionRef<absl::Status(Match)> visit) const {
+  if (text.empty()) return absl::OkStatus();
+  size_t last_end = std::string_view::npos;
+  for (size_t from = 0; from <= text.size();) {
+    TENON_ASSIGN_OR_RETURN(const std::optional<Match> match, Find(text, from));
+    if (!match) break;
+    // An empty match right after another match does not count.
+    if (match->end != last_end) TENON_RETURN_IF_ERROR(visit(*match));
+    from = last_end = match->end;
+    if (from == text.size()) break;
+    if (match->begin == match->end) from += CharacterAt(text, from).size();
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::optional<Regex::Match>> Regex::Find(std::string_view text,

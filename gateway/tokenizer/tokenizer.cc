@@ -1,36 +1,42 @@
 #include "gateway/tokenizer/tokenizer.h"
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <ranges>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "common/status.h"
 #include "gateway/tokenizer/bpe.h"
-#include "gateway/tokenizer/byte_level.h"
 #include "gateway/tokenizer/component.h"
+#include "gateway/tokenizer/unicode.h"
+#include "gateway/tokenizer/unigram.h"
+#include "gateway/tokenizer/word_piece.h"
 
 namespace tenon::gateway {
 namespace {
 
-absl::StatusOr<std::unique_ptr<WordModel>> LoadModel(JsonField config) {
-  // Early files, GPT-2's among them, do not state the type.
-  if (!config["type"].present() && config["merges"].present()) {
-    return LoadBpe(config);
+absl::StatusOr<std::unique_ptr<WordModel>> LoadModel(JsonField config,
+                                                     TokenSink on_token) {
+  // Early files do not state the type.
+  if (!config["type"].present()) {
+    if (config["merges"].present()) return LoadBpe(config, on_token);
+    if (config["vocab"].is_array()) return LoadUnigram(config, on_token);
+    if (config["max_input_chars_per_word"].present()) {
+      return LoadWordPiece(config, on_token);
+    }
   }
   TENON_ASSIGN_OR_RETURN(const std::string_view type, config["type"].String());
-  if (type == "BPE") return LoadBpe(config);
-  return Unsupported(config["type"], "BPE");
-}
-
-absl::Status CheckDecoder(JsonField config) {
-  TENON_ASSIGN_OR_RETURN(const std::string_view type, config["type"].String());
-  if (type == "ByteLevel") return absl::OkStatus();
-  return Unsupported(config["type"], "ByteLevel");
+  if (type == "BPE") return LoadBpe(config, on_token);
+  if (type == "Unigram") return LoadUnigram(config, on_token);
+  if (type == "WordPiece") return LoadWordPiece(config, on_token);
+  return Unsupported(config["type"], "BPE, Unigram, WordPiece");
 }
 
 absl::Status TooManyTokens(size_t max_tokens) {
@@ -49,29 +55,50 @@ absl::StatusOr<Tokenizer> Tokenizer::Load(const std::string& path) {
 
 absl::StatusOr<std::optional<Tokenizer>> Tokenizer::LoadFromCheckpoint(
     const std::string& folder) {
-  absl::StatusOr<Tokenizer> tokenizer = Load(folder + "/tokenizer.json");
-  if (absl::IsNotFound(tokenizer.status())) return std::nullopt;
+  TENON_ASSIGN_OR_RETURN(auto description,
+                         TokenizerDescription::FromCheckpoint(folder));
+  if (!description) return std::nullopt;
+  const std::string path = description->path;
+  absl::StatusOr<Tokenizer> tokenizer = Build(*std::move(description));
+  if (!tokenizer.ok()) return WithContext(tokenizer.status(), path);
   return tokenizer;
 }
 
 absl::StatusOr<Tokenizer> Tokenizer::FromJson(JsonField config) {
-  Tokenizer result;
-  TENON_ASSIGN_OR_RETURN(result.model_, LoadModel(config["model"]));
-  TENON_ASSIGN_OR_RETURN(result.normalize_,
-                         LoadNormalizer(config["normalizer"]));
-  TENON_ASSIGN_OR_RETURN(result.split_words_,
-                         LoadPreTokenizer(config["pre_tokenizer"]));
-  TENON_ASSIGN_OR_RETURN(result.framing_,
-                         LoadPostProcessor(config["post_processor"]));
-  TENON_RETURN_IF_ERROR(CheckDecoder(config["decoder"]));
-  TENON_ASSIGN_OR_RETURN(std::vector<AddedToken> added_tokens,
-                         LoadAddedTokens(config["added_tokens"]));
+  TENON_ASSIGN_OR_RETURN(auto description,
+                         TokenizerDescription::FromJson(config));
+  return Build(std::move(description));
+}
 
-  result.model_->ForEachToken([&](std::string_view text, int32_t id) {
-    result.DefineToken(id, text, /*special=*/false);
-  });
-  for (AddedToken& token : added_tokens) {
-    if (token.normalized) result.normalize_(token.content);
+absl::StatusOr<Tokenizer> Tokenizer::Build(TokenizerDescription description) {
+  Tokenizer result;
+  TENON_ASSIGN_OR_RETURN(result.decoder_, Decoder::Load(description.decoder));
+  TENON_ASSIGN_OR_RETURN(
+      result.model_,
+      LoadModel(description.model, [&](std::string_view piece, int32_t id) {
+        result.DefineToken(id, piece, /*special=*/false);
+      }));
+  TENON_ASSIGN_OR_RETURN(result.normalize_,
+                         LoadNormalizer(description.normalizer));
+  if (description.lowercase) {
+    result.normalize_ = [then =
+                             std::move(result.normalize_)](std::string& text) {
+      Lowercase(text);
+      return then(text);
+    };
+  }
+  TENON_ASSIGN_OR_RETURN(result.split_words_,
+                         LoadPreTokenizer(description.pre_tokenizer));
+  TENON_ASSIGN_OR_RETURN(result.framing_,
+                         Framing::Load(description.post_processor));
+
+  // Of several entries for one id, the last counts.
+  absl::flat_hash_set<int32_t> seen;
+  for (AddedToken& token : std::views::reverse(description.added_tokens)) {
+    if (!seen.insert(token.id).second) continue;
+    if (token.normalized) {
+      TENON_RETURN_IF_ERROR(result.normalize_(token.content));
+    }
     result.DefineToken(token.id, token.content, token.special);
     AddedTokenFinder& finder =
         token.normalized ? result.normalized_tokens_ : result.raw_tokens_;
@@ -80,50 +107,50 @@ absl::StatusOr<Tokenizer> Tokenizer::FromJson(JsonField config) {
   return result;
 }
 
-void Tokenizer::DefineToken(int32_t id, std::string_view text, bool special) {
+void Tokenizer::DefineToken(int32_t id, std::string_view piece, bool special) {
   if (id >= size()) tokens_.resize(id + 1);
-  const std::string bytes = FromByteLevel(text);
-  tokens_[id] = {.offset = static_cast<uint32_t>(token_bytes_.size()),
-                 .size = static_cast<uint32_t>(bytes.size()),
-                 .piece_size = static_cast<uint32_t>(text.size()),
-                 .special = special};
-  token_bytes_ += bytes;
-  token_bytes_ += text;
-  longest_token_ = std::max(longest_token_, text.size());
+  const Decoder::Spelling spelling = decoder_.Spell(piece, /*first=*/false);
+  tokens_[id] = {.offset = token_bytes_.size(),
+                 .size = static_cast<uint32_t>(spelling.bytes.size()),
+                 .piece_size = static_cast<uint32_t>(piece.size()),
+                 .defined = true,
+                 .special = special,
+                 .lone_byte = spelling.lone_byte};
+  absl::StrAppend(&token_bytes_, spelling.bytes, piece);
 }
 
 absl::StatusOr<std::vector<int32_t>> Tokenizer::Encode(
     std::string_view text, const EncodeOptions& options) const {
   if (!IsValidUtf8(text)) return InvalidArgument("the text is not valid UTF-8");
   std::vector<int32_t> ids;
-  if (options.add_special_tokens) ids = framing_.before;
   TENON_RETURN_IF_ERROR(
       raw_tokens_.Split(text, ids, [&](std::string_view stretch) {
-        return EncodeBetweenRawTokens(stretch, options.max_tokens, ids);
+        return EncodeBetweenRawTokens(stretch, stretch.data() == text.data(),
+                                      options.max_tokens, ids);
       }));
-  if (options.add_special_tokens) {
-    ids.insert(ids.end(), framing_.after.begin(), framing_.after.end());
-  }
+  if (options.add_special_tokens) ids = framing_.Apply(ids).ids;
   if (ids.size() > options.max_tokens) return TooManyTokens(options.max_tokens);
   return ids;
 }
 
 absl::Status Tokenizer::EncodeBetweenRawTokens(
-    std::string_view text, size_t max_tokens, std::vector<int32_t>& ids) const {
+    std::string_view text, bool leading, size_t max_tokens,
+    std::vector<int32_t>& ids) const {
   const auto encode_word = [&](std::string_view word) {
-    // Refuses an enormous word before memory is spent on merging it.
-    if (ids.size() + word.size() / longest_token_ > max_tokens) {
+    if (ids.size() + model_->FewestTokens(word) > max_tokens) {
       return TooManyTokens(max_tokens);
     }
     model_->Encode(word, ids);
     return absl::OkStatus();
   };
   std::string normalized(text);
-  normalize_(normalized);
-  return normalized_tokens_.Split(normalized, ids,
-                                  [&](std::string_view stretch) {
-                                    return split_words_(stretch, encode_word);
-                                  });
+  TENON_RETURN_IF_ERROR(normalize_(normalized));
+  return normalized_tokens_.Split(
+      normalized, ids, [&](std::string_view stretch) {
+        return split_words_(stretch,
+                            leading && stretch.data() == normalized.data(),
+                            encode_word);
+      });
 }
 
 std::string_view Tokenizer::Bytes(int32_t id) const {
@@ -148,6 +175,63 @@ std::string Tokenizer::Decode(std::span<const int32_t> ids,
 
 bool Tokenizer::IsSpecial(int32_t id) const {
   return id >= 0 && id < size() && tokens_[id].special;
+}
+
+IncrementalDecoder::IncrementalDecoder(const Tokenizer& tokenizer,
+                                       bool skip_special_tokens,
+                                       bool continues_text)
+    : tokenizer_(&tokenizer),
+      skip_special_tokens_(skip_special_tokens),
+      first_(!continues_text),
+      left_to_strip_(continues_text ? 0 : tokenizer.decoder_.strip_count) {}
+
+void IncrementalDecoder::Append(int32_t id, std::string& text) {
+  if (id < 0 || id >= tokenizer_->size()) return;
+  const Tokenizer::Token& token = tokenizer_->tokens_[id];
+  if (!token.defined || (token.special && skip_special_tokens_)) return;
+  const bool first = std::exchange(first_, false);
+  if (token.lone_byte) {
+    byte_run_ += tokenizer_->Bytes(id);
+    return;
+  }
+  const size_t from = text.size();
+  EndByteRun(text);
+  if (first) {
+    utf8_.Append(tokenizer_->decoder_.Spell(tokenizer_->Piece(id), first).bytes,
+                 text);
+  } else {
+    utf8_.Append(tokenizer_->Bytes(id), text);
+  }
+  StripStart(from, text);
+}
+
+void IncrementalDecoder::Finish(std::string& text) {
+  const size_t from = text.size();
+  EndByteRun(text);
+  utf8_.Finish(text);
+  StripStart(from, text);
+}
+
+void IncrementalDecoder::EndByteRun(std::string& text) {
+  if (byte_run_.empty()) return;
+  if (IsValidUtf8(byte_run_)) {
+    text += byte_run_;
+  } else {
+    for (size_t i = 0; i < byte_run_.size(); ++i) text += "\uFFFD";
+  }
+  byte_run_.clear();
+}
+
+void IncrementalDecoder::StripStart(size_t from, std::string& text) {
+  if (left_to_strip_ == 0) return;
+  const std::string& unwanted = tokenizer_->decoder_.strip_character;
+  size_t end = from;
+  for (; left_to_strip_ > 0 && CharacterAt(text, end) == unwanted;
+       --left_to_strip_) {
+    end += unwanted.size();
+  }
+  if (end < text.size()) left_to_strip_ = 0;
+  text.erase(from, end - from);
 }
 
 }  // namespace tenon::gateway

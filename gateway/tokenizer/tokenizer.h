@@ -15,6 +15,8 @@
 #include "gateway/text/json_field.h"
 #include "gateway/text/utf8.h"
 #include "gateway/tokenizer/added_tokens.h"
+#include "gateway/tokenizer/decoder.h"
+#include "gateway/tokenizer/description.h"
 #include "gateway/tokenizer/normalizer.h"
 #include "gateway/tokenizer/post_processor.h"
 #include "gateway/tokenizer/pre_tokenizer.h"
@@ -30,16 +32,16 @@ struct EncodeOptions {
 };
 
 // The pipeline that a tokenizer.json describes: added tokens, normalizer,
-// pre-tokenizer, model and post-processor. Its truncation and padding settings
-// are not applied. Thread-safe.
+// pre-tokenizer, model, post-processor and decoder. Its truncation and padding
+// settings are not applied. Thread-safe.
 class Tokenizer {
  public:
   // NotFound if the file is missing; InvalidArgument, naming the field, if it
   // is damaged or has a component that is not supported.
   static absl::StatusOr<Tokenizer> Load(const std::string& path);
   static absl::StatusOr<Tokenizer> FromJson(JsonField config);
-  // The tokenizer of the checkpoint in `folder`, or none if it has no such
-  // files.
+  // The tokenizer of the checkpoint in `folder`, with the settings of its
+  // tokenizer_config.json. None if it has no tokenizer.json or vocab.txt.
   static absl::StatusOr<std::optional<Tokenizer>> LoadFromCheckpoint(
       const std::string& folder);
 
@@ -49,6 +51,9 @@ class Tokenizer {
   absl::StatusOr<std::vector<int32_t>> Encode(
       std::string_view text, const EncodeOptions& options = {}) const;
 
+  // For adding special tokens to a pair, or to a text after truncating it.
+  const Framing& framing() const { return framing_; }
+
   // Ids that have no token are left out. The result is valid UTF-8.
   std::string Decode(std::span<const int32_t> ids,
                      bool skip_special_tokens) const;
@@ -56,25 +61,31 @@ class Tokenizer {
   // One more than the highest id.
   int32_t size() const { return static_cast<int32_t>(tokens_.size()); }
 
-  // What a token decodes to, which may be part of a character. Empty for an id
-  // that has no token.
+  // What a token decodes to in the middle of a text, which may be part of a
+  // character. Empty for an id that has no token.
   std::string_view Bytes(int32_t id) const;
   // How the vocabulary spells a token. Empty for an id that has no token.
   std::string_view Piece(int32_t id) const;
   bool IsSpecial(int32_t id) const;
 
  private:
+  friend class IncrementalDecoder;
+
   struct Token {
-    uint32_t offset = 0;  // In `token_bytes_`.
+    size_t offset = 0;  // In `token_bytes_`.
     uint32_t size = 0;
     uint32_t piece_size = 0;  // The piece follows the bytes.
+    bool defined = false;
     bool special = false;
+    bool lone_byte = false;
   };
 
   Tokenizer() = default;
 
-  void DefineToken(int32_t id, std::string_view text, bool special);
-  absl::Status EncodeBetweenRawTokens(std::string_view text, size_t max_tokens,
+  static absl::StatusOr<Tokenizer> Build(TokenizerDescription description);
+  void DefineToken(int32_t id, std::string_view piece, bool special);
+  absl::Status EncodeBetweenRawTokens(std::string_view text, bool leading,
+                                      size_t max_tokens,
                                       std::vector<int32_t>& ids) const;
 
   AddedTokenFinder raw_tokens_;
@@ -83,10 +94,10 @@ class Tokenizer {
   PreTokenizer split_words_;
   std::unique_ptr<WordModel> model_;
   Framing framing_;
+  Decoder decoder_;
 
   std::vector<Token> tokens_;
   std::string token_bytes_;
-  size_t longest_token_ = 1;
 };
 
 // Decodes one sequence token by token. Each piece is valid UTF-8, and the
@@ -97,20 +108,26 @@ class IncrementalDecoder {
   // follow others, as a completion follows its prompt, so a leading space is
   // kept.
   IncrementalDecoder(const Tokenizer& tokenizer, bool skip_special_tokens,
-                     [[maybe_unused]] bool continues_text = false)
-      : tokenizer_(&tokenizer), skip_special_tokens_(skip_special_tokens) {}
+                     bool continues_text = false);
 
-  void Append(int32_t id, std::string& text) {
-    if (skip_special_tokens_ && tokenizer_->IsSpecial(id)) return;
-    utf8_.Append(tokenizer_->Bytes(id), text);
-  }
+  // Holds back a run of byte-fallback tokens until it ends, because one invalid
+  // byte turns the whole run into U+FFFD.
+  void Append(int32_t id, std::string& text);
 
-  // Appends U+FFFD if the tokens ended inside a character.
-  void Finish(std::string& text) { utf8_.Finish(text); }
+  // Appends what was held back, with U+FFFD if the tokens ended inside a
+  // character.
+  void Finish(std::string& text);
 
  private:
+  void EndByteRun(std::string& text);
+  // Strips what the start of a text must lose from `text`, at `from`.
+  void StripStart(size_t from, std::string& text);
+
   const Tokenizer* tokenizer_;
   bool skip_special_tokens_;
+  bool first_;
+  size_t left_to_strip_;
+  std::string byte_run_;
   Utf8Stream utf8_;
 };
 

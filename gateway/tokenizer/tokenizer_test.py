@@ -1,196 +1,141 @@
-"""Compares our tokenizer with the tokenizers library."""
+"""Compares our tokenizer with the tokenizers library and with transformers."""
 
+import base64
 import json
 import random
 import subprocess
+from pathlib import Path
 
 import pytest
-from huggingface_hub import hf_hub_download
-from tokenizers import (
-    AddedToken,
-    Regex,
-    Tokenizer,
-    decoders,
-    models,
-    normalizers,
-    pre_tokenizers,
-    processors,
-    trainers,
+from huggingface_hub import snapshot_download
+from tokenizers import Regex, Tokenizer, decoders, normalizers, pre_tokenizers, processors
+from transformers import AutoTokenizer
+
+from gateway.tokenizer.samples import (
+    TOKENIZERS,
+    llama2_style,
+    mistral_style,
+    qwen2_style,
+    random_texts,
+    then_bytes,
+    trained,
 )
 
 DRIVER = "gateway/tokenizer/driver"
-
-LLAMA3_PATTERN = (
-    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
-    r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
-)
-QWEN2_PATTERN = LLAMA3_PATTERN.replace(r"\p{N}{1,3}", r"\p{N}")
-
-FRAGMENTS = [
-    *("the", " of", "Tenon", " unbelievable", "WORLD", "naïve", "Straße", "İstanbul", "ǅ"),
-    *("'s", "'S", "'ſ", "'ll", "'LL", "'re", "n't", "’d", "0", "42", "1234567", "3.14", "½", "Ⅻ"),
-    *("def f(x):\n\treturn x**2", "a->b", "};", "://", "\\", '"', "$.", "-", "--", "...", "_"),
-    *(" ", " ", " ", "  ", "      ", "\n", "\n\n", "\r\n", "\t", " \n ", "\x0b", "\x1c", "\x85"),
-    *("\xa0", "\xad", "\u180e", "\u2003", "\u2028", "\u3000", "\u200b", "\ufeff", "\ufffd", "\0"),
-    *("привет", "你好世界", "こんにちは", "한국어", "مرحبا", "नमस्ते", "สวัสดี", "٣٤", "Ġ", "Ċ"),
-    *("🙂", "👩\u200d👩\u200d👧", "🇳🇴", "👍🏽", "\U0010ffff", "e\u0301", "a\u0323\u0307\u0301"),
-    *("\u0307\u0323", "\u212b", "\u0958", "\u1112\u1161\u11ab", "가\u11a7", "\u0344", "<\u0338"),
-    *("<|endoftext|>", "<|im_start|>", "<|im_", "<s>", "</s>", "<left>", "<right>", "word"),
-    *("<a>", "<a><b>", "cafe\u0301", "caf\xe9", "two words"),
-]
-# Blocks whose characters have kept their properties for many versions of Unicode.
-BLOCKS = [
-    (0x0, 0x7F),
-    (0x80, 0x52F),
-    (0x900, 0x97F),
-    (0x1100, 0x11FF),
-    (0x1E00, 0x206F),
-    (0x2100, 0x22FF),
-    (0x3000, 0x30FF),
-    (0x4E00, 0x9FA5),
-    (0xAC00, 0xD7A3),
-    (0xF900, 0xFA2D),
-    (0x1F600, 0x1F64F),
-]
+TEXTS = random_texts(10_000, seed=1)
+# One for each kind of model gets all of the texts.
+KINDS = ("gpt2", "llama2", "bert_uncased", "xlm_roberta")
 
 
-def random_texts(count, seed):
-    rng = random.Random(seed)
-
-    def fragment():
-        if rng.random() < 0.8:
-            return rng.choice(FRAGMENTS) * rng.choice([1, 1, 1, 2, 5])
-        block = rng.choice(BLOCKS)
-        return "".join(chr(rng.randint(*block)) for _ in range(rng.randint(1, 6)))
-
-    return ["".join(fragment() for _ in range(rng.randint(0, 14))) for _ in range(count)]
-
-
-def trained(pre_tokenizer, *, normalizer=None, alphabet=True, **bpe_options):
-    tokenizer = Tokenizer(models.BPE(**bpe_options))
-    tokenizer.normalizer = normalizer
-    tokenizer.pre_tokenizer = pre_tokenizer
-    tokenizer.decoder = decoders.ByteLevel()
-    trainer = trainers.BpeTrainer(
-        vocab_size=900,
-        special_tokens=["<s>", "</s>", "<unk>"],
-        show_progress=False,
-        **({"initial_alphabet": pre_tokenizers.ByteLevel.alphabet()} if alphabet else {}),
-    )
-    tokenizer.train_from_iterator(random_texts(300, seed=0) if alphabet else ["the word"], trainer)
-    return tokenizer
-
-
-def then_bytes(step):
-    as_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
-    return pre_tokenizers.Sequence([step, as_bytes])
-
-
-def from_hub(name):
-    with open(hf_hub_download(name, "tokenizer.json"), encoding="utf-8") as file:
-        return file.read()
-
-
-def llama3_style():
-    split = pre_tokenizers.Split(Regex(LLAMA3_PATTERN), "isolated")
-    tokenizer = trained(then_bytes(split), ignore_merges=True)
-    template = processors.TemplateProcessing(
-        single="<s> $A </s>", special_tokens=[("<s>", 0), ("</s>", 1)]
-    )
-    tokenizer.post_processor = processors.Sequence([processors.ByteLevel(), template])
-    config = json.loads(tokenizer.to_str())
-    # Leaves tokens that only ignore_merges can reach.
-    del config["model"]["merges"][-300:]
-    return json.dumps(config)
-
-
-def qwen2_style():
-    split = pre_tokenizers.Split(Regex(QWEN2_PATTERN), "isolated")
-    tokenizer = trained(then_bytes(split), normalizer=normalizers.NFC())
-    tokenizer.post_processor = processors.ByteLevel()
-    tokenizer.add_special_tokens(["<|endoftext|>", "<|im_start|>"])
-    return tokenizer.to_str()
-
-
-def flagged_added_tokens():
-    tokenizer = trained(
-        pre_tokenizers.ByteLevel(add_prefix_space=True),
-        normalizer=normalizers.Sequence([normalizers.NFC()]),
-    )
-    tokenizer.add_tokens(
-        [
-            AddedToken("<left>", lstrip=True, normalized=False),
-            AddedToken("<right>", rstrip=True, special=True),
-            AddedToken("word", single_word=True),
-            AddedToken("<a>"),
-            AddedToken("<a><b>"),
-            AddedToken("cafe\u0301", normalized=True),
-            AddedToken("two words", lstrip=True, rstrip=True),
-        ]
-    )
-    return tokenizer.to_str()
-
-
-def unknown_token(fuse):
-    digits = pre_tokenizers.Digits(individual_digits=False)
-    return trained(then_bytes(digits), alphabet=False, unk_token="<unk>", fuse_unk=fuse).to_str()
-
-
-MODELS = {
-    "gpt2": lambda: from_hub("openai-community/gpt2"),
-    "smollm2": lambda: from_hub("HuggingFaceTB/SmolLM2-135M-Instruct"),
-    "llama3": llama3_style,
-    "qwen2": qwen2_style,
-    "flags": flagged_added_tokens,
-    "unknown": lambda: unknown_token(fuse=False),
-    "fused_unknown": lambda: unknown_token(fuse=True),
-}
-
-
-def run_driver(folder, config, *, encode=(), decode=(), special_tokens=True):
+def saved(folder, config):
     (folder / "tokenizer.json").write_text(config, encoding="utf-8")
-    questions = {"encode": encode, "decode": decode, "special_tokens": special_tokens}
-    (folder / "questions.json").write_text(json.dumps(questions))
-    command = [DRIVER, folder / "tokenizer.json", folder / "questions.json"]
+    return folder
+
+
+def run_driver(folder, **questions):
+    defaults = {"encode": [], "pairs": [], "decode": []}
+    defaults |= {"special_tokens": True, "continues_text": False}
+    (folder / "questions.json").write_text(json.dumps(defaults | questions))
+    command = [DRIVER, folder, folder / "questions.json"]
     return subprocess.run(command, capture_output=True, check=False)
 
 
-def ask(folder, config, **questions):
-    result = run_driver(folder, config, **questions)
+def ask(folder, **questions):
+    result = run_driver(folder, **questions)
     assert result.returncode == 0, result.stderr
     # Strict decoding, so a piece that is not valid UTF-8 fails the test.
     return [json.loads(line.decode("utf-8")) for line in result.stdout.splitlines()]
 
 
-def assert_same_ids(folder, config, texts, special_tokens=True):
+def load_reference(config):
     reference = Tokenizer.from_str(config)
-    answers = ask(folder, config, encode=texts, special_tokens=special_tokens)
-    for text, ids in zip(texts, answers, strict=True):
-        assert ids == reference.encode(text, add_special_tokens=special_tokens).ids, ascii(text)
+    reference.no_padding()
+    reference.no_truncation()
+    return reference
 
 
-@pytest.fixture(scope="module", params=MODELS)
-def config(request):
-    return MODELS[request.param]()
-
-
-@pytest.mark.parametrize("special_tokens", [True, False])
-def test_ids(tmp_path, config, special_tokens):
-    assert_same_ids(tmp_path, config, random_texts(2500, seed=1 + special_tokens), special_tokens)
-
-
-@pytest.mark.parametrize("special_tokens", [True, False])
-def test_pieces_join_to_the_decoded_text(tmp_path, config, special_tokens):
-    reference = Tokenizer.from_str(config)
-    rng = random.Random(3)
-    sequences = [reference.encode(text).ids for text in random_texts(500, seed=4)]
-    # Shuffled and cut, so that characters are broken in every way.
-    sequences += [rng.sample(ids, len(ids) // 2) for ids in sequences]
-    past_the_end = reference.get_vocab_size() + 5
-    sequences += [[rng.randrange(past_the_end) for _ in range(20)] for _ in range(500)]
-    answers = ask(tmp_path, config, decode=sequences, special_tokens=special_tokens)
+def assert_same(folder, reference, texts, *, pairs=(), scrambled=(), special_tokens=True):
+    """Checks the ids of texts and pairs, and the streamed text of those ids and of `scrambled`."""
+    encoded = reference.encode_batch_fast(texts, add_special_tokens=special_tokens)
+    sequences = [encoding.ids for encoding in encoded] + list(scrambled)
+    answers = iter(
+        ask(folder, encode=texts, pairs=pairs, decode=sequences, special_tokens=special_tokens)
+    )
+    for text, ids in zip(texts, sequences, strict=False):
+        assert next(answers) == ids, ascii(text[:300])
+    for pair in pairs:
+        expected = reference.encode(*pair)
+        assert next(answers) == [expected.ids, expected.type_ids], ascii(pair)
     for ids, pieces in zip(sequences, answers, strict=True):
         assert "".join(pieces) == reference.decode(ids, skip_special_tokens=not special_tokens)
+
+
+def assert_same_ids(folder, config, texts):
+    assert_same(saved(folder, config), load_reference(config), texts)
+
+
+@pytest.mark.parametrize("name", TOKENIZERS)
+def test_ids_and_streamed_text(tmp_path, name):
+    config = TOKENIZERS[name]()
+    reference = load_reference(config)
+    rng = random.Random(3)
+    # Shuffled and cut, so that characters are broken in every way.
+    scrambled = [reference.encode(text).ids for text in TEXTS[:200]]
+    scrambled = [rng.sample(ids, len(ids) // 2) for ids in scrambled]
+    past_the_end = reference.get_vocab_size() + 5
+    scrambled += [[rng.randrange(past_the_end) for _ in range(20)] for _ in range(200)]
+    pairs = list(zip(TEXTS[:50], TEXTS[50:100], strict=True))
+    texts = TEXTS if name in KINDS else TEXTS[:1000]
+    assert_same(saved(tmp_path, config), reference, texts, pairs=pairs, scrambled=scrambled)
+    assert_same(tmp_path, reference, TEXTS[-300:], scrambled=scrambled, special_tokens=False)
+
+
+@pytest.mark.parametrize("name", ["llama2", "t5", "bert_cased"])
+def test_a_continuation_joins_its_prompt(tmp_path, name):
+    config = TOKENIZERS[name]()
+    reference = load_reference(config)
+    prompt = reference.encode("the", add_special_tokens=False).ids
+    rests = [reference.encode(text, add_special_tokens=False).ids for text in TEXTS[:200]]
+    answers = ask(saved(tmp_path, config), decode=rests, continues_text=True)
+    for rest, pieces in zip(rests, answers, strict=True):
+        assert "the" + "".join(pieces) == reference.decode(prompt + rest, skip_special_tokens=False)
+
+
+@pytest.mark.parametrize(
+    ("stage", "component"),
+    [
+        ("normalizer", normalizers.NFD()),
+        ("normalizer", normalizers.NFKC()),
+        ("normalizer", normalizers.NFKD()),
+        ("normalizer", normalizers.Lowercase()),
+        ("normalizer", normalizers.StripAccents()),
+        ("normalizer", normalizers.Strip(left=True, right=False)),
+        ("normalizer", normalizers.Strip(left=False, right=True)),
+        ("normalizer", normalizers.Replace(Regex(" {2,}"), "_")),
+        ("normalizer", normalizers.BertNormalizer(False, False, True, False)),
+        ("pre_tokenizer", pre_tokenizers.Whitespace()),
+        ("pre_tokenizer", pre_tokenizers.Punctuation("contiguous")),
+        ("pre_tokenizer", pre_tokenizers.Metaspace("_", prepend_scheme="never")),
+        (
+            "pre_tokenizer",
+            pre_tokenizers.Sequence(
+                [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace(prepend_scheme="first")]
+            ),
+        ),
+        ("post_processor", processors.BertProcessing(("</s>", 2), ("<s>", 1))),
+        ("decoder", decoders.Metaspace(prepend_scheme="never")),
+        ("decoder", decoders.WordPiece("e", cleanup=False)),
+        ("decoder", decoders.Sequence([decoders.Fuse(), decoders.Strip("▁", left=2)])),
+        ("decoder", None),
+    ],
+    ids=lambda value: value if isinstance(value, str) else type(value).__name__,
+)
+def test_other_components(tmp_path, stage, component):
+    reference = load_reference(mistral_style())
+    reference.pre_tokenizer = pre_tokenizers.Metaspace(split=False)
+    reference.post_processor = None
+    setattr(reference, stage, component)
+    assert_same(saved(tmp_path, reference.to_str()), reference, TEXTS[:400], pairs=[TEXTS[:2]])
 
 
 @pytest.mark.parametrize("invert", [False, True])
@@ -205,17 +150,136 @@ def test_split_behaviors(tmp_path, behavior, invert):
         assert_same_ids(tmp_path, tokenizer.to_str(), random_texts(200, seed=5))
 
 
-def test_enormous_words(tmp_path):
-    """In quadratic time, each of these would run for many minutes."""
+@pytest.mark.parametrize("name", ["qwen2", "llama2", "bert_uncased", "t5"])
+def test_enormous_words(tmp_path, name):
+    """In quadratic time, each of these would run for minutes."""
     rng = random.Random(6)
-    size = 300_000
+    size = 150_000
     texts = [
         " " * size + "x",
         " \n" * (size // 2),
         "".join(rng.choices("theofword", k=size)),
         "a" + "\u0301\u0323" * (size // 2),
+        "".join(TEXTS[:1000]).replace("<", ""),
     ]
-    assert_same_ids(tmp_path, qwen2_style(), texts)
+    config = TOKENIZERS[name]()
+    expected = [encoding.ids for encoding in load_reference(config).encode_batch_fast(texts)]
+    assert ask(saved(tmp_path, config), encode=texts) == expected
+
+
+def test_a_normalizer_cannot_exhaust_memory(tmp_path):
+    config = json.loads(qwen2_style())
+    grow = {"type": "Replace", "pattern": {"String": "a"}, "content": "a" * 1000}
+    config["normalizer"] = {"type": "Sequence", "normalizers": [grow] * 30}
+    result = run_driver(saved(tmp_path, json.dumps(config)), encode=["a"])
+    assert result.returncode == 1
+    assert b"four times as long" in result.stderr
+
+
+def test_a_damaged_character_map_still_gives_valid_text(tmp_path):
+    real = json.loads(TOKENIZERS["t5"]())["normalizer"]["precompiled_charsmap"]
+    data = bytearray(base64.b64decode(real))
+    rng = random.Random(7)
+    for position in rng.sample(range(8, int.from_bytes(data[:4], "little")), 20_000):
+        data[position] = rng.randrange(256)
+    sound = qwen2_style()
+    config = json.loads(sound) | {"normalizer": precompiled(data)}
+    sequences = ask(saved(tmp_path, json.dumps(config)), encode=TEXTS[:1000])
+    assert any(sequences)
+    reference = Tokenizer.from_str(sound)
+    for text, ids in zip(TEXTS, sequences, strict=False):
+        assert "\ufffd" in text or "\ufffd" not in reference.decode(ids)
+
+
+def copy_from_hub(name, folder):
+    files = ["config.json", "tokenizer.json", "tokenizer_config.json", "vocab.txt"]
+    source = Path(snapshot_download(name, allow_patterns=files))
+    for file in files:
+        if (source / file).exists():
+            (folder / file).write_bytes((source / file).read_bytes())
+
+
+def assert_same_as_transformers(folder):
+    reference = AutoTokenizer.from_pretrained(folder).backend_tokenizer
+    reference.no_padding()
+    reference.no_truncation()
+    assert_same(folder, reference, TEXTS[:300], pairs=[TEXTS[:2]])
+    assert_same(folder, reference, TEXTS[:300], special_tokens=False)
+
+
+SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+MPNET = "sentence-transformers/all-mpnet-base-v2"
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "keep_json"),
+    [
+        (SST2, {}, False),
+        (MPNET, {}, False),
+        (MPNET, {"do_lower_case": False, "strip_accents": True}, True),
+        ("google-bert/bert-base-cased", {"tokenize_chinese_chars": False}, True),
+        ("FacebookAI/roberta-base", {"add_prefix_space": True}, True),
+        ("openai-community/gpt2", {"add_bos_token": True, "pad_token": "word"}, True),
+        ("answerdotai/ModernBERT-base", {}, True),
+    ],
+)
+def test_checkpoint_settings(tmp_path, name, settings, keep_json):
+    copy_from_hub(name, tmp_path)
+    if not keep_json:
+        (tmp_path / "tokenizer.json").unlink(missing_ok=True)
+    file = tmp_path / "tokenizer_config.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | settings))
+    assert_same_as_transformers(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("model_type", "settings"),
+    [
+        ("llama", {}),
+        ("llama", {"legacy": True, "add_bos_token": False}),
+        ("llama", {"add_prefix_space": False}),
+        ("mistral", {"legacy": False}),
+        ("phi3", {"added_tokens_decoder": {"2": {"content": "</s>", "rstrip": True}}}),
+    ],
+)
+def test_settings_of_the_llama_class(tmp_path, model_type, settings):
+    for token in settings.get("added_tokens_decoder", {}).values():
+        token |= {"special": True, "normalized": False}
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": model_type}))
+    settings = settings | {"tokenizer_class": "LlamaTokenizer"}
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps(settings))
+    assert_same_as_transformers(saved(tmp_path, llama2_style()))
+
+
+def test_sentence_transformers_can_ask_for_lower_case(tmp_path):
+    config = qwen2_style()
+    (tmp_path / "sentence_bert_config.json").write_text('{"do_lower_case": true}')
+    reference = load_reference(config)
+    reference.normalizer = normalizers.Sequence([normalizers.Lowercase(), reference.normalizer])
+    assert_same(saved(tmp_path, config), reference, TEXTS[:200])
+
+
+def test_vocab_file_as_editors_save_it(tmp_path):
+    copy_from_hub(SST2, tmp_path)
+    file = tmp_path / "vocab.txt"
+    clean = file.read_bytes()
+    texts = ["[PAD] pads", *TEXTS[:100]]
+    expected = ask(tmp_path, encode=texts)
+    crlf, cr = (clean.replace(b"\n", end) for end in (b"\r\n", b"\r"))
+    for contents in (b"\xef\xbb\xbf" + crlf + b"\r\n", cr, clean.rstrip()):
+        file.write_bytes(contents)
+        assert ask(tmp_path, encode=texts) == expected
+    for contents, complaint in [
+        (clean.replace(b"\n", b"\n\n", 1), b"vocab.txt: line 2 is blank"),
+        (clean.decode().encode("utf-16"), b"vocab.txt: it is not valid UTF-8"),
+        (clean.replace(b"[CLS]", b"[cls]"), b"lacks the cls_token '[CLS]'"),
+    ]:
+        file.write_bytes(contents)
+        assert complaint in run_driver(tmp_path).stderr
+
+
+def precompiled(data):
+    return {"type": "Precompiled", "precompiled_charsmap": base64.b64encode(data).decode()}
 
 
 def nested(key, step, count):
@@ -225,22 +289,37 @@ def nested(key, step, count):
 
 
 BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False}
+WORD_PIECE = {
+    "vocab": {},
+    "unk_token": "?",
+    "continuing_subword_prefix": "##",
+    "max_input_chars_per_word": 9,
+}
 SQUARED_TEMPLATE = {
     "type": "TemplateProcessing",
-    "single": [{"SpecialToken": {"id": "s"}}] * 40 + [{"Sequence": {"id": "A"}}],
-    "special_tokens": {"s": {"ids": [0] * 40}},
+    "single": [{"SpecialToken": {"id": "s"}}] * 50 + [{"Sequence": {"id": "A"}}],
+    "special_tokens": {"s": {"ids": [0] * 50}},
 }
 
 
 @pytest.mark.parametrize(
     ("path", "value", "complaint"),
     [
-        (["normalizer"], {"type": "Lowercase"}, "'normalizer.type' is 'Lowercase'"),
-        (["pre_tokenizer", "pretokenizers", 1], {"type": "Metaspace"}, "[1].type' is 'Metaspace'"),
-        (["post_processor"], {"type": "BertProcessing"}, "'BertProcessing', which is not"),
-        (["decoder"], {"type": "WordPiece"}, "'decoder.type' is 'WordPiece'"),
-        (["model", "type"], "Unigram", "'model.type' is 'Unigram'"),
-        (["model", "byte_fallback"], True, "'model.byte_fallback' is not supported"),
+        (["normalizer"], {"type": "Nmt"}, "'normalizer.type' is 'Nmt'"),
+        (
+            ["pre_tokenizer", "pretokenizers", 1],
+            {"type": "FixedLength"},
+            "[1].type' is 'FixedLength'",
+        ),
+        (["post_processor"], {"type": "Novel"}, "'Novel', which is not"),
+        (["decoder"], {"type": "CTC"}, "'decoder.type' is 'CTC'"),
+        (["model", "type"], "WordLevel", "'model.type' is 'WordLevel'"),
+        (["model", "dropout"], 0.1, "'model.dropout' is not supported"),
+        (["model"], {"type": "Unigram", "vocab": [["a", 0]], "unk_id": 1}, "'model.unk_id' must"),
+        (["model"], WORD_PIECE, "'model.unk_token' is '?', which the vocabulary lacks"),
+        (["normalizer"], precompiled(b"\xff\xff\xff\x0fabcd"), "impossible size"),
+        (["normalizer"], precompiled(b"\4\0\0\0abcd\xff"), "not UTF-8"),
+        (["decoder"], {"type": "Sequence", "decoders": [BYTE_LEVEL] * 2}, "at this place"),
         (["model", "vocab", "a"], 2**40, "'model.vocab.a' must be an integer"),
         (["model", "merges", 3], "no such", "'model.merges[3]' joins 'no' and 'such'"),
         (["pre_tokenizer", "pretokenizers", 0, "pattern"], {"Regex": "("}, "does not compile"),
@@ -249,7 +328,7 @@ SQUARED_TEMPLATE = {
         (["pre_tokenizer"], nested("pretokenizers", {"type": "Digits"}, 6), "limit of 32 steps"),
         (["post_processor"], nested("processors", BYTE_LEVEL, 6), "limit of 32 steps"),
         (["pre_tokenizer", "pretokenizers", 0], nested("pretokenizers", BYTE_LEVEL, 1), "second"),
-        (["post_processor"], SQUARED_TEMPLATE, "more than 1024 tokens"),
+        (["post_processor"], SQUARED_TEMPLATE, "more than 2048 tokens"),
     ],
 )
 def test_refusal_names_the_cause(tmp_path, path, value, complaint):
@@ -257,7 +336,7 @@ def test_refusal_names_the_cause(tmp_path, path, value, complaint):
     for key in path[:-1]:
         parent = parent[key]
     parent[path[-1]] = value
-    result = run_driver(tmp_path, json.dumps(config))
+    result = run_driver(saved(tmp_path, json.dumps(config)))
     assert result.returncode == 1
     assert "tokenizer.json" in result.stderr.decode()
     assert complaint in result.stderr.decode()

@@ -1,6 +1,7 @@
 #ifndef TENON_GATEWAY_TOKENIZER_WORD_MODEL_H_
 #define TENON_GATEWAY_TOKENIZER_WORD_MODEL_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -9,8 +10,11 @@
 
 namespace tenon::gateway {
 
-// The "model" of tokenizer.json: a vocabulary, and a way to spell a word with
-// it. Thread-safe.
+// Is told each token of a vocabulary as it is loaded.
+using TokenSink = absl::FunctionRef<void(std::string_view piece, int32_t id)>;
+
+// The "model" of tokenizer.json: a way to spell a word with the tokens of a
+// vocabulary. Thread-safe.
 class WordModel {
  public:
   virtual ~WordModel() = default;
@@ -19,8 +23,9 @@ class WordModel {
   virtual void Encode(std::string_view word,
                       std::vector<int32_t>& ids) const = 0;
 
-  virtual void ForEachToken(
-      absl::FunctionRef<void(std::string_view, int32_t id)> visit) const = 0;
+  // A quick lower bound on their number, by which an enormous word can be
+  // refused before memory is spent on it.
+  virtual size_t FewestTokens(std::string_view /*word*/) const { return 0; }
 };
 
 }  // namespace tenon::gateway

@@ -1,0 +1,62 @@
+// Rewrites valid UTF-8 by the properties of its characters.
+
+#ifndef TENON_GATEWAY_TOKENIZER_UNICODE_H_
+#define TENON_GATEWAY_TOKENIZER_UNICODE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+
+namespace tenon::gateway {
+
+// Removes the first character of the non-empty `text` and returns it.
+inline int32_t TakeCodePoint(std::string_view& text) {
+  const auto lead = static_cast<uint8_t>(text[0]);
+  const int length = lead < 0x80 ? 1 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+  int32_t point = length == 1 ? lead : lead & (0x7F >> length);
+  for (int i = 1; i < length; ++i) point = point << 6 | (text[i] & 0x3F);
+  text.remove_prefix(length);
+  return point;
+}
+
+void AppendCodePoint(int32_t point, std::string& text);
+
+// Replaces each character with what `rewrite(code_point, output)` appends.
+template <typename Rewrite>
+void RewriteCharacters(std::string& text, Rewrite rewrite) {
+  std::string output;
+  output.reserve(text.size());
+  for (std::string_view rest = text; !rest.empty();) {
+    rewrite(TakeCodePoint(rest), output);
+  }
+  text = std::move(output);
+}
+
+// Unicode's White_Space property.
+bool IsWhiteSpace(int32_t point);
+// Where the white space that starts at `position` ends, and where the white
+// space that ends there starts.
+size_t SkipWhiteSpace(std::string_view text, size_t position);
+size_t SkipWhiteSpaceBefore(std::string_view text, size_t position);
+
+// Character by character, so a final sigma is not treated specially.
+void Lowercase(std::string& text);
+
+// Fails if normalizing `original` bytes into `current` bytes is more growth
+// than any real text has, so that no file or prompt can exhaust memory.
+absl::Status CheckGrowth(size_t original, size_t current);
+
+struct NormalForm {
+  bool compatibility = false;  // The K of NFKC and NFKD.
+  bool composed = false;       // The C of NFC and NFKC.
+
+  absl::Status operator()(std::string& text) const;
+};
+
+}  // namespace tenon::gateway
+
+#endif  // TENON_GATEWAY_TOKENIZER_UNICODE_H_

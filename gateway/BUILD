@@ -1,6 +1,44 @@
 # The gateway: protocols become requests to the scheduler.
 
+load("//tools:python.bzl", "pytest_test")
+
 package(default_visibility = ["//visibility:private"])
+
+cc_library(
+    name = "chat_template",
+    srcs = ["chat_template.cc"],
+    hdrs = ["chat_template.h"],
+    visibility = [
+        "//cli:__pkg__",
+        "//gateway:__subpackages__",
+    ],
+    deps = [
+        "//common:json",
+        "//common:mapped_file",
+        "//common:status",
+        "//gateway/jinja:template",
+        "@deps//:abseil",
+        "@deps//:json",
+    ],
+)
+
+cc_binary(
+    name = "chat_template_driver",
+    testonly = True,
+    srcs = ["chat_template_driver.cc"],
+    copts = ["-O0"],
+    deps = [
+        ":chat_template",
+        "//common:status",
+        "@deps//:json",
+    ],
+)
+
+pytest_test(
+    name = "chat_template_test",
+    size = "medium",
+    data = [":chat_template_driver"] + glob(["testdata/*.jinja"]),
+)
 
 cc_library(
     name = "fake_scheduler",

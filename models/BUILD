@@ -208,6 +208,19 @@ cc_library(
     ],
 )
 
+cc_test(
+    name = "graph_text_test",
+    size = "small",
+    srcs = ["graph_text_test.cc"],
+    deps = [
+        ":graph_text",
+        "//common:ir",
+        "//common:status_testing",
+        "@deps//:abseil",
+        "@deps//:gtest_main",
+    ],
+)
+
 cc_library(
     name = "heads",
     srcs = ["heads.cc"],

@@ -30,11 +30,11 @@ namespace {
 constexpr int kMaxListDepth = 8;
 
 constexpr std::pair<std::string_view, ir::DType> kScalarTypes[] = {
-    {"BYTE", ir::DTYPE_U8},    {"CHAR", ir::DTYPE_I8},
-    {"SHORT", ir::DTYPE_I16},  {"INT", ir::DTYPE_I32},
-    {"LONG", ir::DTYPE_I64},   {"HALF", ir::DTYPE_F16},
-    {"FLOAT", ir::DTYPE_F32},  {"DOUBLE", ir::DTYPE_F64},
-    {"BOOL", ir::DTYPE_BOOL},  {"BFLOAT16", ir::DTYPE_BF16},
+    {"BYTE", ir::DTYPE_U8},   {"CHAR", ir::DTYPE_I8},
+    {"SHORT", ir::DTYPE_I16}, {"INT", ir::DTYPE_I32},
+    {"LONG", ir::DTYPE_I64},  {"HALF", ir::DTYPE_F16},
+    {"FLOAT", ir::DTYPE_F32}, {"DOUBLE", ir::DTYPE_F64},
+    {"BOOL", ir::DTYPE_BOOL}, {"BFLOAT16", ir::DTYPE_BF16},
 };
 
 bool IsNameCharacter(char c) { return absl::ascii_isalnum(c) || c == '_'; }
@@ -312,12 +312,12 @@ class Printer {
   std::string Arguments(
       const ir::Node& node,
       const google::protobuf::RepeatedPtrField<ir::Argument>& list) const {
-    return absl::StrJoin(
-        list, ", ", [&](std::string* text, const ir::Argument& argument) {
-          absl::StrAppend(text, argument.name(),
-                          argument.name().empty() ? "" : "=",
-                          ValueText(node, argument));
-        });
+    return absl::StrJoin(list, ", ",
+                         [&](std::string* text, const ir::Argument& argument) {
+                           absl::StrAppend(text, argument.name(),
+                                           argument.name().empty() ? "" : "=",
+                                           ValueText(node, argument));
+                         });
   }
 
   std::string ValueText(const ir::Node& node,

@@ -17,8 +17,9 @@ namespace tenon::planner {
 absl::StatusOr<v1::PlanResponse> RequestPlan(const RpcChannel& channel,
                                              const v1::PlanRequest& request);
 
-// Gives offsets to slots whose sizes were learnt. It does not wait for a planner
-// that is down, and fails with Cancelled as soon as a stop is requested.
+// Gives offsets to slots whose sizes were learnt. It does not wait for a
+// planner that is down, and fails with Cancelled as soon as a stop is
+// requested.
 absl::StatusOr<ir::Layout> RequestLayout(const RpcChannel& channel,
                                          const ir::Layout& sizes,
                                          const std::stop_token& stop = {});

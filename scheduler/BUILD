@@ -132,6 +132,20 @@ cc_library(
     ],
 )
 
+cc_test(
+    name = "layout_learner_test",
+    size = "small",
+    srcs = ["layout_learner_test.cc"],
+    deps = [
+        ":layout_learner",
+        "//common:exported_proto",
+        "//common:ir",
+        "//common:status_testing",
+        "@deps//:abseil",
+        "@deps//:gtest_main",
+    ],
+)
+
 cc_library(
     name = "page_forecast",
     srcs = ["page_forecast.cc"],

@@ -43,8 +43,8 @@ class LayoutLearner {
 
   // Takes the bytes that each slot's value needed in a run, or none if all
   // fitted. The first call plans before it returns; later ones never block on
-  // planning. Fails with InvalidArgument, changing nothing, on sizes that cannot
-  // be those of the slots, and the first call also as Replan does.
+  // planning. Fails with InvalidArgument, changing nothing, on sizes that
+  // cannot be those of the slots, and the first call also as Replan does.
   absl::Status Observe(absl::Span<const int64_t> sizes);
 
   // Plans now, if a size has grown since the last plan. After an error the old

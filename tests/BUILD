@@ -70,3 +70,24 @@ cc_test(
         "@deps//:gtest_main",
     ],
 )
+
+cc_binary(
+    name = "inspect_archive",
+    testonly = True,
+    srcs = ["inspect_archive.cc"],
+    copts = ["-O0"],
+    deps = [
+        "//common:ir",
+        "//common:status",
+        "//models:load_graph",
+        "//planner/exported:plan_exported",
+        "//planner/exported:test_request",
+        "@deps//:protobuf",
+    ],
+)
+
+pytest_test(
+    name = "pt2_planning_test",
+    size = "medium",
+    data = [":inspect_archive"],
+)

@@ -46,6 +46,9 @@ absl::StatusOr<Archive::Member> Locate(zip_t* zip, zip_source_t* source,
 
 absl::StatusOr<Archive> Archive::Open(const std::string& path) {
   TENON_ASSIGN_OR_RETURN(MappedFile mapped, MappedFile::Open(path));
+  if (mapped.contents().empty()) {
+    return InvalidArgument(path, " is not a .pt2 archive: it is empty");
+  }
   Archive archive(path, std::move(mapped));
   const std::string_view file = archive.file_.contents();
 

@@ -118,7 +118,10 @@ cc_library(
     name = "plan_exported",
     srcs = ["plan_exported.cc"],
     hdrs = ["plan_exported.h"],
-    visibility = ["//planner:__pkg__"],
+    visibility = [
+        "//planner:__pkg__",
+        "//tests:__subpackages__",
+    ],
     deps = [
         ":aliases",
         ":batch_norm_folding",
@@ -211,6 +214,24 @@ cc_library(
 )
 
 cc_library(
+    name = "test_request",
+    testonly = True,
+    srcs = ["test_request.cc"],
+    hdrs = ["test_request.h"],
+    copts = ["-O0"],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        ":calls",
+        "//common:byte_size",
+        "//common:ir",
+        "//common:shape",
+        "//models:graph_text",
+        "//planner:planner_proto",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
     name = "validate",
     srcs = ["validate.cc"],
     hdrs = ["validate.h"],
@@ -220,5 +241,23 @@ cc_library(
         "//common:ir",
         "//common:status",
         "@deps//:abseil",
+    ],
+)
+
+cc_test(
+    name = "plan_exported_test",
+    size = "small",
+    srcs = ["plan_exported_test.cc"],
+    deps = [
+        ":plan_exported",
+        ":size_bounds",
+        ":test_request",
+        "//common:byte_size",
+        "//common:ir",
+        "//common:status_testing",
+        "//models:graph_text",
+        "//planner:planner_proto",
+        "@deps//:abseil",
+        "@deps//:gtest_main",
     ],
 )

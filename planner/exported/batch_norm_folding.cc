@@ -86,10 +86,12 @@ class Folder {
       if (readers_[norm.outputs(i)] != 0) return nullptr;
     }
     ir::Node& layer = *graph_.mutable_nodes(producers_[*input]);
-    if (!IsLayer(layer) || !IsConstant(InputOf(layer, "weight"))) return nullptr;
+    if (!IsLayer(layer) || !IsConstant(InputOf(layer, "weight")))
+      return nullptr;
     // Only with equal ranks is axis 1, which is normalized, the channels.
     const Shape& shape = graph_.values(*InputOf(layer, "weight")).shape();
-    if (shape.size() < 2 || graph_.values(*input).shape_size() != shape.size()) {
+    if (shape.size() < 2 ||
+        graph_.values(*input).shape_size() != shape.size()) {
       return nullptr;
     }
     const auto is_vector = [&](const ir::Node& node, std::string_view name) {

@@ -113,8 +113,9 @@ class Fuser {
         (!operators_.MutatedInputs(node).empty() && !IsPrivate(*self))) {
       return;
     }
-    const auto [earlier, later] = std::minmax(
-        *self, *other, [&](int a, int b) { return producers_[a] < producers_[b]; });
+    const auto [earlier, later] = std::minmax(*self, *other, [&](int a, int b) {
+      return producers_[a] < producers_[b];
+    });
     for (const auto& [result, addend] :
          {std::pair(later, earlier), std::pair(earlier, later)}) {
       ir::Node* layer = OpenLayer(result);

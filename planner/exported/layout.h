@@ -15,7 +15,8 @@ enum class LayoutAlgorithm {
   kGreedyBySize,
   // Node by node, the values that are born, largest first, each join the group
   // that was freed last or open a new one. Then the groups whose members end
-  // there are freed. Groups lie end to end, each as large as its largest member.
+  // there are freed. Groups lie end to end, each as large as its largest
+  // member.
   kStorageGroups,
 };
 

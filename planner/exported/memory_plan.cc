@@ -55,15 +55,17 @@ absl::Status SizeFor(const StorageMap& storage, const SizeBounds& bounds,
 
 // Chooses max_batch_rows, and returns the bounds to size the slots for.
 SizeBounds ChooseBatch(const v1::PlanRequest& request,
-                       const StorageMap& storage, v1::PlanResponse& response) {
+                       const StorageMap& storage, const SizeBounds& widest,
+                       v1::PlanResponse& response) {
   ir::ExportedProgram& program = *response.mutable_exported();
   const std::string& symbol = program.signature().batch_symbol();
+  if (symbol.empty()) return widest;
   ir::SymbolRange range;
   for (const ir::SymbolRange& each : program.graph().symbols()) {
     if (each.symbol() == symbol) range = each;
   }
   const auto bounds_for = [&](int64_t rows) {
-    SizeBounds bounds(program.graph());
+    SizeBounds bounds = widest;
     bounds.Limit(symbol, std::max(rows, range.min()));
     return bounds;
   };
@@ -73,7 +75,8 @@ SizeBounds ChooseBatch(const v1::PlanRequest& request,
   };
 
   const int64_t stated = request.options().max_sequences();
-  int64_t rows = stated != 0 ? stated : request.device().default_max_sequences();
+  int64_t rows =
+      stated != 0 ? stated : request.device().default_max_sequences();
   if (range.has_max() && range.max() < rows) {
     rows = std::max<int64_t>(range.max(), 1);
     if (stated != 0) {
@@ -86,11 +89,12 @@ SizeBounds ChooseBatch(const v1::PlanRequest& request,
         absl::StrCat(rows, " rows need ", Explain(program.memory()));
     const auto counts = std::views::iota(int64_t{2}, rows);
     rows = 1 + (std::ranges::partition_point(counts, fits) - counts.begin());
-    response.add_notices(
-        absl::StrCat("the rows of a batch are limited to ", rows, ": ", problem));
+    response.add_notices(absl::StrCat("the rows of a batch are limited to ",
+                                      rows, ": ", problem));
   }
   program.set_max_batch_rows(rows);
-  return range.has_max() ? bounds_for(rows) : SizeBounds(program.graph());
+  // Sizes without a bound are learnt, unless not even one row could run.
+  return range.has_max() || !fits(rows) ? bounds_for(rows) : widest;
 }
 
 }  // namespace
@@ -111,25 +115,22 @@ absl::Status PlanMemory(const v1::PlanRequest& request,
   memory.set_workspace_bytes(device.workspace_bytes());
   memory.set_reserve_bytes(device.reserve_bytes());
 
-  const SizeBounds bounds = program.signature().batch_symbol().empty()
-                                ? SizeBounds(program.graph())
-                                : ChooseBatch(request, storage, response);
-  TENON_RETURN_IF_ERROR(SizeFor(storage, bounds, program));
+  const auto size_within = [&](const SizeBounds& widest) {
+    return SizeFor(storage, ChooseBatch(request, storage, widest, response),
+                   program);
+  };
+  const auto earlier_notices = response.notices();
+  TENON_RETURN_IF_ERROR(size_within(SizeBounds(program.graph())));
   if (Fits(memory)) return absl::OkStatus();
 
   const std::string problem = Explain(memory);
-  // Where the batch is the only dimension, its least size has just failed.
-  const auto& symbols = program.graph().symbols();
-  if (std::ranges::any_of(symbols, [&](const ir::SymbolRange& range) {
-        return range.symbol() != program.signature().batch_symbol();
-      })) {
-    TENON_RETURN_IF_ERROR(SizeFor(storage, SizeBounds(ir::Graph()), program));
-  }
+  *response.mutable_notices() = earlier_notices;
+  TENON_RETURN_IF_ERROR(size_within(SizeBounds(ir::Graph())));
   if (!Fits(memory)) {
-    return absl::ResourceExhaustedError(absl::StrCat(
-        "the model needs at least ", Explain(memory), "; ",
-        request.options().memory_bytes() != 0 ? "raise --memory"
-                                              : "free memory"));
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the model needs at least ", Explain(memory), "; ",
+                     request.options().memory_bytes() != 0 ? "raise --memory"
+                                                           : "free memory"));
   }
   response.add_notices(absl::StrCat(
       "the largest inputs that the export allows need ", problem,

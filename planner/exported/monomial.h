@@ -27,8 +27,8 @@ std::optional<Monomial> Multiply(Monomial a, const Monomial& b);
 // Nothing unless `b` plainly divides `a`.
 std::optional<Monomial> Divide(Monomial a, const Monomial& b);
 
-// Writes `dim` so that no other factor depends on the symbol `pivot`. Nothing if
-// it cannot, or if `dim` has a symbol that is not `known`.
+// Writes `dim` so that no other factor depends on the symbol `pivot`. Nothing
+// if it cannot, or if `dim` has a symbol that is not `known`.
 std::optional<Monomial> Factorize(
     const ir::Dim& dim, const std::string& pivot,
     const absl::flat_hash_set<std::string>& known);

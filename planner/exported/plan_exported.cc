@@ -50,8 +50,8 @@ void Describe(const Operators& operators, v1::PlanResponse& response) {
   if (symbol.ok()) {
     signature.set_batch_symbol(*symbol);
   } else {
-    response.add_notices(absl::StrCat("requests are not batched: ",
-                                      symbol.status().message()));
+    response.add_notices(
+        absl::StrCat("requests are not batched: ", symbol.status().message()));
   }
 }
 

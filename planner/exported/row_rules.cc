@@ -34,8 +34,7 @@ constexpr struct {
     {RowRule::kAligned,
      "cat chunk concat mT movedim narrow numpy_T permute select split "
      "split_with_sizes stack swapaxes t transpose unbind"},
-    {RowRule::kLookup,
-     "embedding index_select"},
+    {RowRule::kLookup, "embedding index_select"},
     {RowRule::kAlongAxes,
      "_log_softmax _safe_softmax _softmax argsort cumprod cumsum flip glu "
      "log_softmax roll softmax sort topk unfold"},
@@ -56,25 +55,18 @@ constexpr struct {
     {RowRule::kReshape,
      "_unsafe_view alias detach flatten reshape reshape_as squeeze unflatten "
      "unsqueeze view view_as"},
-    {RowRule::kExpand,
-     "broadcast_to expand expand_as repeat tile type_as"},
+    {RowRule::kExpand, "broadcast_to expand expand_as repeat tile type_as"},
     {RowRule::kFill,
      "empty empty_like full full_like new_empty new_full new_ones new_zeros "
      "ones ones_like zeros zeros_like"},
-    {RowRule::kArange,
-     "arange"},
-    {RowRule::kEinsum,
-     "einsum"},
+    {RowRule::kArange, "arange"},
+    {RowRule::kEinsum, "einsum"},
     {RowRule::kEmbeddingBag,
      "_embedding_bag _embedding_bag_forward_only embedding_bag"},
-    {RowRule::kGather,
-     "gather"},
-    {RowRule::kIndex,
-     "index"},
-    {RowRule::kSize,
-     "sym_size"},
-    {RowRule::kSlice,
-     "slice"},
+    {RowRule::kGather, "gather"},
+    {RowRule::kIndex, "index"},
+    {RowRule::kSize, "sym_size"},
+    {RowRule::kSlice, "slice"},
 };
 
 }  // namespace

@@ -56,9 +56,8 @@ std::vector<int> DataOperands(const ir::Node& node, RowRule rule) {
 }
 
 int NumTrailingAxes(const ir::Node& node) {
-  for (const auto& [name, per_axis] : {std::pair("normalized_shape", 1),
-                                       {"pad", 2},
-                                       {"padding", 2}}) {
+  for (const auto& [name, per_axis] :
+       {std::pair("normalized_shape", 1), {"pad", 2}, {"padding", 2}}) {
     const ir::Argument& argument = ArgumentOf(node, name);
     if (argument.has_list()) return argument.list().items_size() / per_axis;
   }
@@ -255,7 +254,8 @@ Rows RowTracker::Arange(const ir::Node& node, int result) const {
   const ir::Argument& step = ArgumentOf(node, "step");
   const ir::DType dtype = graph_.values(result).dtype();
   Rows rows = FromShape(result);
-  if (rows.kind != Rows::kSeparate || !(IsNone(start) || NumberIn(start) == 0) ||
+  if (rows.kind != Rows::kSeparate ||
+      !(IsNone(start) || NumberIn(start) == 0) ||
       (dtype != ir::DTYPE_I64 && dtype != ir::DTYPE_I32)) {
     return {};
   }
@@ -275,10 +275,10 @@ Rows RowTracker::Arange(const ir::Node& node, int result) const {
 // The letter of the result's rows must be that of each operand's.
 Rows RowTracker::Einsum(const ir::Node& node, int result) const {
   const std::vector<int> operands = InputsIn(node, ArgumentOf(node, "tensors"));
-  const std::vector<std::string> terms = absl::StrSplit(
-      absl::StrReplaceAll(ArgumentOf(node, "equation").text(),
-                          {{" ", ""}, {"->", ","}}),
-      ',');
+  const std::vector<std::string> terms =
+      absl::StrSplit(absl::StrReplaceAll(ArgumentOf(node, "equation").text(),
+                                         {{" ", ""}, {"->", ","}}),
+                     ',');
   const Rows rows = Align(operands, result);
   const auto letter = [&](const std::string& term, int value, int axis) {
     const bool is_plain =
@@ -326,9 +326,10 @@ Rows RowTracker::Gather(const ir::Node& node, int result) const {
   const ir::Argument& axis = ArgumentOf(node, "dim");
   if (!self || !index || !axis.has_integer()) return {};
   // Along any axis but the gathered one, a row reads `self` at its position.
-  const bool holds = IsUniform(self) ? NamesAxis(axis, *index)
-                                     : !NamesAxis(axis, *index) &&
-                                           rows_[*self].axis == rows_[*index].axis;
+  const bool holds =
+      IsUniform(self)
+          ? NamesAxis(axis, *index)
+          : !NamesAxis(axis, *index) && rows_[*self].axis == rows_[*index].axis;
   return holds ? Align({*self, *index}, result) : Rows();
 }
 

@@ -55,7 +55,8 @@ class RowTracker {
   bool IsUniform(std::optional<int> value) const;
   bool NamesAxis(const ir::Argument& argument, int value) const;
 
-  // What the shape alone allows: uniform, separate with an outer of 1, or mixed.
+  // What the shape alone allows: uniform, separate with an outer of 1, or
+  // mixed.
   Rows FromShape(int value) const;
   // `source` at its place in `result`, if that has the same extent.
   Rows Carry(const Rows& source, int result) const;

@@ -138,8 +138,9 @@ int HoistConstantNodes(const Operators& operators, ir::Graph& graph) {
   for (ir::Node& node : nodes) {
     if (std::ranges::all_of(node.inputs(),
                             [&](int value) { return is_constant[value]; }) &&
-        std::ranges::none_of(
-            node.outputs(), [&](int value) { return uses[value].is_written; })) {
+        std::ranges::none_of(node.outputs(), [&](int value) {
+          return uses[value].is_written;
+        })) {
       for (const int value : node.outputs()) is_constant[value] = true;
       graph.add_nodes()->Swap(&node);
     }

@@ -19,7 +19,8 @@ class StorageMap {
  public:
   // `device` is "cpu" or "cuda".
   StorageMap(const ir::Graph& graph, const Operators& operators,
-             int num_constant_nodes, std::string_view device, int64_t alignment);
+             int num_constant_nodes, std::string_view device,
+             int64_t alignment);
 
   // A slot, as yet without an offset, for each tensor that is read, owns its
   // storage, does not outlive a run and can be written where it is told on this

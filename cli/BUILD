@@ -130,6 +130,38 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "plan_command",
+    srcs = ["plan_command.cc"],
+    hdrs = ["plan_command.h"],
+    copts = ["-O0"],
+    deps = [
+        ":command",
+        ":flags",
+        ":write_file",
+        "//common:byte_size",
+        "//common:ir",
+        "//common:status",
+        "//kernels:backends",
+        "//kernels:device_description",
+        "//kernels/cuda:device_info",
+        "//models:checkpoint",
+        "//models:load_graph",
+        "//planner:plan",
+        "//planner:planner_proto",
+        "//planner/report:formats",
+        "//planner/report:make_report",
+        "//tools:cli11",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "write_file",
+    hdrs = ["write_file.h"],
+    deps = ["@deps//:abseil"],
+)
+
 cc_binary(
     name = "tenon",
     srcs = ["tenon_main.cc"],
@@ -138,6 +170,7 @@ cc_binary(
         ":bench_command",
         ":command",
         ":model_commands",
+        ":plan_command",
     ],
 )
 

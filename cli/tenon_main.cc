@@ -1,6 +1,7 @@
 #include "cli/bench_command.h"
 #include "cli/command.h"
 #include "cli/model_commands.h"
+#include "cli/plan_command.h"
 
 namespace tenon::cli {
 namespace {
@@ -9,6 +10,8 @@ constexpr Command kCommands[] = {
     {"serve", "Serve a model over an OpenAI-compatible API", AddServeCommand},
     {"generate", "Stream one completion to standard output",
      AddGenerateCommand},
+    {"plan", "Say what fits in memory and where each byte goes",
+     AddPlanCommand},
     {"bench", "Measure any OpenAI-compatible server", AddBenchCommand},
 };
 

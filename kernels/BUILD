@@ -213,6 +213,7 @@ cc_library(
     hdrs = ["device_description.h"],
     visibility = [
         "//benchmarks:__subpackages__",
+        "//cli:__pkg__",
         "//tests:__pkg__",
     ],
     deps = [

@@ -16,6 +16,24 @@
 #include "models/weight_files.h"
 
 namespace tenon::models {
+namespace {
+
+ir::DType StatedDType(Config& config, std::vector<std::string>& notices) {
+  const char* key = config.Has("dtype") ? "dtype" : "torch_dtype";
+  if (!config.Has(key)) {
+    notices.emplace_back(
+        "config.json states no dtype, so the weights are taken as float32");
+  }
+  const std::string name = config.Text(key, "float32");
+  if (name == "bfloat16") return ir::DTYPE_BF16;
+  if (name == "float16") return ir::DTYPE_F16;
+  if (name != "float32") {
+    config.Refuse(key, "is not float32, float16 or bfloat16");
+  }
+  return ir::DTYPE_F32;
+}
+
+}  // namespace
 
 absl::StatusOr<ir::Graph> LoadGraph(const std::string& folder) {
   // The process that reads the weights may have another working folder.
@@ -46,6 +64,17 @@ absl::StatusOr<ir::Graph> LoadGraphWithoutWeights(const std::string& folder,
   TENON_ASSIGN_OR_RETURN(const BuildFunction build,
                          FindArchitecture(config, embedder));
   return build(config, AssumedWeights(dtype));
+}
+
+absl::StatusOr<ir::Graph> LoadGraphToPlan(const std::string& folder,
+                                          std::vector<std::string>& notices) {
+  absl::StatusOr<ir::Graph> stored = LoadGraph(folder);
+  if (!absl::IsNotFound(stored.status())) return stored;
+  const std::filesystem::path root = folder;
+  TENON_ASSIGN_OR_RETURN(Config config, Config::Read(root / kConfigFile));
+  const ir::DType dtype = StatedDType(config, notices);
+  TENON_RETURN_IF_ERROR(config.status());
+  return LoadGraphWithoutWeights(folder, dtype);
 }
 
 }  // namespace tenon::models

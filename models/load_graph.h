@@ -2,6 +2,7 @@
 #define TENON_MODELS_LOAD_GRAPH_H_
 
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "common/ir.h"
@@ -20,6 +21,11 @@ absl::StatusOr<ir::Graph> LoadGraph(const std::string& folder);
 // before they are downloaded, but not run.
 absl::StatusOr<ir::Graph> LoadGraphWithoutWeights(const std::string& folder,
                                                   ir::DType dtype);
+
+// The first if the weights are there, and otherwise the second, with the type
+// that config.json states. If it states none, a notice says which was assumed.
+absl::StatusOr<ir::Graph> LoadGraphToPlan(const std::string& folder,
+                                          std::vector<std::string>& notices);
 
 }  // namespace tenon::models
 

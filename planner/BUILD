@@ -271,6 +271,7 @@ cc_library(
         ":packing_checker",
         "//common:checked_product",
         "//common:dtype",
+        "//common:exported_proto",
         "//common:index",
         "//common:ir",
         "//common:shape",
@@ -285,6 +286,7 @@ cc_library(
     hdrs = ["plan.h"],
     visibility = [
         "//benchmarks:__subpackages__",
+        "//cli:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [

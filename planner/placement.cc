@@ -6,6 +6,7 @@
 
 #include "common/checked_product.h"
 #include "common/dtype.h"
+#include "common/exported.pb.h"
 #include "common/index.h"
 #include "common/ir.h"
 #include "common/shape.h"
@@ -115,7 +116,7 @@ absl::StatusOr<int64_t> PlaceWeights(const ir::DeviceDescription& device,
   return total;
 }
 
-absl::StatusOr<int64_t> PlaceActivations(const SymbolValues& bounds,
+absl::StatusOr<ir::Layout> PlaceActivations(const SymbolValues& bounds,
                                          int64_t alignment, Draft& draft) {
   ir::Program& program = draft.program;
   const std::vector<ValueLifetime> owners = ComputeLifetimes(ToDataflow(draft));
@@ -132,7 +133,16 @@ absl::StatusOr<int64_t> PlaceActivations(const SymbolValues& bounds,
 
   const Packing packing = PackGreedyBySize(buffers);
   TENON_RETURN_IF_ERROR(CheckPacking(buffers, packing, alignment));
+  ir::Layout layout;
+  layout.set_total_bytes(packing.total_size);
+  layout.set_alignment(alignment);
   for (size_t i = 0; i < owners.size(); ++i) {
+    ir::Layout::Slot& slot = *layout.add_slots();
+    slot.set_value(owners[i].value);
+    slot.set_first_node(owners[i].lifetime.first);
+    slot.set_last_node(owners[i].lifetime.last);
+    slot.set_size(buffers[i].size);
+    slot.set_offset(packing.offsets[i]);
     program.mutable_tensors(owners[i].value)
         ->set_arena_offset(packing.offsets[i]);
   }
@@ -142,7 +152,7 @@ absl::StatusOr<int64_t> PlaceActivations(const SymbolValues& bounds,
         ->set_arena_offset(owner.arena_offset() +
                            view.first_column * ElementSize(owner));
   }
-  return packing.total_size;
+  return layout;
 }
 
 }  // namespace tenon::planner

@@ -1,5 +1,5 @@
-// Gives a draft's tensors their offsets. Both functions return the size of
-// their region, and fail with InvalidArgument on sizes beyond any device.
+// Gives a draft's tensors their offsets. Both functions fail with
+// InvalidArgument on sizes beyond any device.
 
 #ifndef TENON_PLANNER_PLACEMENT_H_
 #define TENON_PLANNER_PLACEMENT_H_
@@ -7,19 +7,20 @@
 #include <cstdint>
 
 #include "absl/status/statusor.h"
+#include "common/exported.pb.h"
 #include "common/ir.h"
 #include "common/shape.h"
 #include "planner/draft.h"
 
 namespace tenon::planner {
 
-// Lays the weights end to end.
+// Lays the weights end to end, and returns their size.
 absl::StatusOr<int64_t> PlaceWeights(const ir::DeviceDescription& device,
                                      Draft& draft);
 
 // Packs the results of instructions, each as large as `bounds` let it become.
 // The logits and their adjusted copy live to the end, when they are sampled.
-absl::StatusOr<int64_t> PlaceActivations(const SymbolValues& bounds,
+absl::StatusOr<ir::Layout> PlaceActivations(const SymbolValues& bounds,
                                          int64_t alignment, Draft& draft);
 
 }  // namespace tenon::planner

@@ -122,17 +122,17 @@ absl::StatusOr<v1::PlanResponse> Complete(const v1::PlanRequest& request,
     limits.set_max_batch_tokens(
         std::max(limits.max_batch_tokens(), limits.max_sequence_length()));
   }
-  TENON_ASSIGN_OR_RETURN(const int64_t arena_bytes,
+  v1::PlanResponse response;
+  TENON_ASSIGN_OR_RETURN(*response.mutable_arena(),
                          PlaceActivations(SymbolBounds(limits),
                                           request.device().alignment(), draft));
 
-  v1::PlanResponse response;
   response.mutable_fusions()->insert(draft.fusions.begin(),
                                      draft.fusions.end());
   ir::Program& program = *response.mutable_program() = std::move(draft.program);
   program.set_version(kProgramVersion);
   *program.mutable_limits() = limits;
-  program.mutable_memory()->set_arena_bytes(arena_bytes);
+  program.mutable_memory()->set_arena_bytes(response.arena().total_bytes());
   TENON_ASSIGN_OR_RETURN(
       const std::optional<std::string> notice,
       SpendBudget(request.device(), request.options(), program));

@@ -32,6 +32,12 @@ pytest_test(
 )
 
 pytest_test(
+    name = "plan_command_test",
+    size = "medium",
+    data = [":servers"],
+)
+
+pytest_test(
     name = "serving_test",
     size = "medium",
     data = [":servers"],

@@ -1,14 +1,12 @@
 """Real checkpoints give transformers' answers, and the same bits under any load."""
 
-import re
-
 import pytest
 import torch
 from tokenizers import Tokenizer
 from transformers import AutoModelForCausalLM
 
 from tests.support.answers import MAX_LOGPROB_ERROR, ask, ask_at_once, logprob_error
-from tests.support.server import serve, serve_apart
+from tests.support.server import plan, serve, serve_apart
 
 GPT2 = "openai-community/gpt2"
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -76,11 +74,10 @@ def test_separate_processes_and_another_thread_count_give_the_same_bits(model, a
         assert ask_at_once(server, GREEDY, 16) == alone
 
 
-def fixed_mebibytes(server):
-    """What the plan needs besides the KV cache, from the line that the server logs."""
-    line = next(line for line in server.processes["tenon"].log if line.startswith("Memory:"))
-    weights, buffers = map(float, re.findall(r"([\d.]+) MiB", line)[:2])
-    return weights + buffers + 128  # The host's reserve.
+def fixed_bytes(model, *flags):
+    """What the plan needs besides the KV cache."""
+    memory = plan(model, *flags)["memory"]
+    return memory["budget_bytes"] - memory["unused_bytes"] - memory["kv_cache_bytes"]
 
 
 def test_no_neighbour_chunk_cache_hit_or_preemption_changes_a_bit():
@@ -110,9 +107,10 @@ def test_no_neighbour_chunk_cache_hit_or_preemption_changes_a_bit():
         crowd = ask_at_once(server, [fields | {"cache_salt": "new"} for fields in requests], 32)
         assert crowd[-2:] == expected
         assert server.metric("tenon_preemptions_total") == 0
-        tight = f"--memory={fixed_mebibytes(server) + 10}MiB"
 
-    with serve(SMOLLM2, *flags, tight, "--threads=1") as server:
+    flags.append("--threads=1")
+    tight = f"--memory={fixed_bytes(SMOLLM2, *flags) + 10 * 2**20}"
+    with serve(SMOLLM2, *flags, tight) as server:
         # Having seen only short answers, the scheduler admits more than will fit.
         server.complete(prompt="Hi", max_tokens=1, n=32)
         assert ask_at_once(server, requests[-6:], 6) == crowd[-6:]

@@ -105,6 +105,7 @@ cc_library(
         ":cublas_lt",
         ":decode_buckets",
         ":device",
+        ":device_info",
         ":elementwise",
         ":gather",
         ":graph_replay",
@@ -120,6 +121,19 @@ cc_library(
         "//kernels:backend",
         "@cuda//:runtime",
         "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "device_info",
+    hdrs = ["device_info.h"],
+    visibility = [
+        "//benchmarks/planner:__pkg__",
+        "//cli:__pkg__",
+    ],
+    deps = [
+        ":attention_plan",
+        "//kernels:backend",
     ],
 )
 

@@ -17,6 +17,7 @@
 #include "kernels/cuda/cublas_lt.h"
 #include "kernels/cuda/decode_buckets.h"
 #include "kernels/cuda/device.h"
+#include "kernels/cuda/device_info.h"
 #include "kernels/cuda/elementwise.h"
 #include "kernels/cuda/gather.h"
 #include "kernels/cuda/graph_replay.h"
@@ -174,18 +175,7 @@ absl::StatusOr<std::unique_ptr<Backend>> Start(const cudaDeviceProp& device) {
   size_t total_bytes = 0;
   TENON_RETURN_IF_ERROR(ToStatus(cudaMemGetInfo(&free_bytes, &total_bytes),
                                  "measure free memory"));
-  DeviceInfo info = {
-      .backend = "cuda",
-      .name = device.name,
-      .free_bytes = static_cast<int64_t>(free_bytes),
-      // For graphs, and for the kernels that the driver loads at first use.
-      .reserve_bytes = int64_t{1} << 30,
-      // What NVIDIA advises for cuBLASLt on Hopper.
-      .workspace_bytes = int64_t{32} << 20,
-      .alignment = 256,
-      .page_size = kPageSize,
-      .default_max_batch_tokens = 8192,
-      .default_max_sequences = 1024};
+  DeviceInfo info = DescribeCard(device.name, static_cast<int64_t>(free_bytes));
   return std::make_unique<CudaBackend>(std::move(info),
                                        device.multiProcessorCount,
                                        std::move(stream), std::move(cublas));

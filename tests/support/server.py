@@ -111,6 +111,21 @@ class Server:
         return _opener.open(request, timeout=TIMEOUT_SECONDS)
 
 
+def run(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
+    """Runs a `tenon` command to its end."""
+    command = [TENON, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS)
+
+
+def plan(model: str | Path, *flags: str) -> dict[str, Any]:
+    """Returns what `tenon plan --json` prints."""
+    result = run("plan", model, "--json", *flags)
+    if result.returncode != 0:
+        raise RuntimeError(result.stderr)
+    report: dict[str, Any] = json.loads(result.stdout)
+    return report
+
+
 def _url_of(process: Process) -> str:
     return process.wait_for(r"^Serving .* at (http://\S+)")
 

@@ -1,0 +1,51 @@
+#include "common/json.h"
+
+#include <string>
+
+#include "nlohmann/json.hpp"
+#include "planner/report/formats.h"
+#include "planner/report/report.h"
+
+namespace tenon::planner {
+namespace {
+
+// Changes when a field is removed or means something else.
+constexpr int kVersion = 1;
+
+}  // namespace
+
+std::string FormatJson(const Report& report) {
+  Json json = {
+      {"version", kVersion},
+      {"model", report.model},
+      {"kind", report.kind},
+      {"device", {{"backend", report.backend}, {"name", report.device_name}}},
+      {"memory", {{"budget_bytes", report.budget_bytes}}},
+      {"fusions", report.fusions},
+      {"arena",
+       {{"lower_bound_bytes", report.arena_lower_bound},
+        {"buffers", Json::array()}}},
+      {"notices", report.notices},
+  };
+  for (const Report::Figure& part : report.parts) {
+    json["memory"][part.key] = part.value;
+  }
+  for (const Report::Figure& limit : report.limits) {
+    json["limits"][limit.key] = limit.value;
+  }
+  for (const Report::ArenaBuffer& entry : report.buffers) {
+    json["arena"]["buffers"].push_back({
+        {"name", entry.name},
+        {"operation", entry.operation},
+        {"weight", entry.weight},
+        {"first", entry.buffer.lifetime.first},
+        {"last", entry.buffer.lifetime.last},
+        {"offset", entry.offset},
+        {"size", entry.buffer.size},
+    });
+  }
+  // A path need not be UTF-8.
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace tenon::planner

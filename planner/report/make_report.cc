@@ -1,0 +1,165 @@
+#include "planner/report/make_report.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "common/exported.pb.h"
+#include "common/index.h"
+#include "common/ir.h"
+#include "planner/packing.h"
+#include "planner/packing/lower_bound.h"
+#include "planner/planner.pb.h"
+#include "planner/report/report.h"
+
+namespace tenon::planner {
+namespace {
+
+void AddMemory(const ir::MemoryPlan& memory, Report& report) {
+  report.budget_bytes = memory.budget_bytes();
+  report.parts = {
+      {"weight_bytes", "weights", memory.weight_bytes()},
+      {"arena_bytes", "arena", memory.arena_bytes()},
+      {"workspace_bytes", "workspace", memory.workspace_bytes()},
+      {"step_bytes", "step buffers", memory.step_bytes()},
+      {"kv_cache_bytes", "KV cache", memory.kv_cache_bytes()},
+      {"reserve_bytes", "reserve", memory.reserve_bytes()},
+  };
+  int64_t unused = memory.budget_bytes();
+  for (const Report::Figure& part : report.parts) unused -= part.value;
+  report.parts.push_back({"unused_bytes", "unused", unused});
+}
+
+// Leaves the names to the caller.
+void AddArena(const ir::Layout& layout, Report& report) {
+  std::vector<Buffer> buffers;
+  for (const ir::Layout::Slot& slot : layout.slots()) {
+    buffers.push_back({{slot.first_node(), slot.last_node()}, slot.size()});
+    report.buffers.push_back(
+        {.buffer = buffers.back(), .offset = slot.offset()});
+  }
+  report.arena_bytes = layout.total_bytes();
+  report.arena_lower_bound = LowerBound(buffers);
+}
+
+// Turns "mlp.gate.weight+mlp.up.weight" into "mlp.gate+up".
+std::string ShortName(std::string_view joined) {
+  std::string name;
+  std::string_view scope;
+  for (std::string_view part : absl::StrSplit(joined, '+')) {
+    absl::ConsumeSuffix(&part, ".weight");
+    if (name.empty()) {
+      name = part;
+      scope = part.substr(0, part.rfind('.') + 1);
+    } else {
+      absl::StrAppend(&name, "+", absl::StripPrefix(part, scope));
+    }
+  }
+  return name;
+}
+
+// A weight tells which layer an instruction belongs to.
+std::string WeightOf(const ir::Instruction& op, const ir::Program& program) {
+  const int tensor = op.has_mat_mul() ? op.mat_mul().b()
+                     : op.has_norm()  ? op.norm().scale()
+                     : op.has_embed() ? op.embed().table()
+                                      : -1;
+  return tensor < 0 ? "" : ShortName(program.tensors(tensor).name());
+}
+
+void AddProgram(const ir::Program& program, const ir::Layout& arena,
+                Report& report) {
+  const ir::StepLimits& limits = program.limits();
+  const bool is_encoder = limits.vector_size() != 0;
+  report.kind = is_encoder ? "encoder" : "decoder";
+  report.limits = {
+      {"max_model_len", "longest context", limits.max_sequence_length()},
+      {"max_batch_size", "sequences in a step", limits.max_sequences()},
+      {"max_batch_tokens", "tokens in a step", limits.max_batch_tokens()},
+  };
+  const int64_t pages = limits.num_pages();
+  const int64_t length = limits.max_sequence_length();
+  int64_t full_sequences = pages / CeilDiv(length, limits.page_size());
+  if (is_encoder) {
+    full_sequences =
+        std::min(full_sequences, limits.max_batch_tokens() / length);
+  } else {
+    report.limits.push_back({"kv_cache_tokens", "tokens in the KV cache",
+                             pages * limits.page_size()});
+    report.limits.push_back({"kv_pages", "KV pages", pages});
+  }
+  report.limits.insert(
+      report.limits.begin() + 1,
+      {"full_length_sequences", "sequences of that length",
+       std::min<int64_t>(full_sequences, limits.max_sequences())});
+
+  AddMemory(program.memory(), report);
+  AddArena(arena, report);
+  for (int i = 0; i < arena.slots_size(); ++i) {
+    const ir::Layout::Slot& slot = arena.slots(i);
+    Report::ArenaBuffer& buffer = report.buffers[i];
+    buffer.name = program.tensors(slot.value()).name();
+    if (slot.first_node() > program.instructions_size()) {
+      buffer.operation = "sampling";
+      continue;
+    }
+    const ir::Instruction& writer = program.instructions(slot.first_node() - 1);
+    buffer.operation =
+        ir::Instruction::descriptor()->FindFieldByNumber(writer.op_case())->name();
+    buffer.weight = WeightOf(writer, program);
+  }
+}
+
+void AddExported(const ir::ExportedProgram& program, Report& report) {
+  report.kind = "exported";
+  report.limits = {
+      {"max_batch_rows", "rows in a batch", program.max_batch_rows()}};
+  AddMemory(program.memory(), report);
+  AddArena(program.layout(), report);
+  const ir::Graph& graph = program.graph();
+  for (int i = 0; i < program.layout().slots_size(); ++i) {
+    const ir::Layout::Slot& slot = program.layout().slots(i);
+    const ir::Node& writer = graph.nodes(slot.first_node() - 1);
+    Report::ArenaBuffer& buffer = report.buffers[i];
+    buffer.name = graph.values(slot.value()).name();
+    buffer.operation = absl::StripPrefix(writer.call().target(), "torch.ops.");
+    const auto weight = std::ranges::find_if(writer.inputs(), [&](int value) {
+      return graph.values(value).has_weight();
+    });
+    if (weight != writer.inputs().end()) {
+      buffer.weight = graph.values(*weight).name();
+    }
+  }
+  if (program.learns_sizes()) {
+    report.notices.emplace_back(
+        "a dimension has no bound, so the arena grows with the sizes that the "
+        "server sees, within the budget");
+  }
+}
+
+}  // namespace
+
+Report MakeReport(std::string model, const ir::DeviceDescription& device,
+                  const v1::PlanResponse& plan) {
+  Report report = {
+      .model = std::move(model),
+      .backend = device.backend(),
+      .device_name = device.name(),
+      .fusions = {plan.fusions().begin(), plan.fusions().end()},
+      .notices = {plan.notices().begin(), plan.notices().end()},
+  };
+  if (plan.has_exported()) {
+    AddExported(plan.exported(), report);
+  } else {
+    AddProgram(plan.program(), plan.arena(), report);
+  }
+  return report;
+}
+
+}  // namespace tenon::planner

@@ -1,0 +1,18 @@
+#ifndef TENON_PLANNER_REPORT_MAKE_REPORT_H_
+#define TENON_PLANNER_REPORT_MAKE_REPORT_H_
+
+#include <string>
+
+#include "common/ir.h"
+#include "planner/planner.pb.h"
+#include "planner/report/report.h"
+
+namespace tenon::planner {
+
+// `plan` must be what Plan made for `device`.
+Report MakeReport(std::string model, const ir::DeviceDescription& device,
+                  const v1::PlanResponse& plan);
+
+}  // namespace tenon::planner
+
+#endif  // TENON_PLANNER_REPORT_MAKE_REPORT_H_

@@ -1,0 +1,56 @@
+// A plan as `tenon plan` tells it, before any choice of format.
+
+#ifndef TENON_PLANNER_REPORT_REPORT_H_
+#define TENON_PLANNER_REPORT_REPORT_H_
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "planner/packing.h"
+
+namespace tenon::planner {
+
+struct Report {
+  struct Figure {
+    // In JSON.
+    std::string_view key;
+    // For people.
+    std::string_view label;
+    int64_t value = 0;
+  };
+
+  struct ArenaBuffer {
+    std::string name;
+    // The operation that writes it, and the weight that this reads, if any.
+    std::string operation;
+    std::string weight;
+    Buffer buffer;
+    int64_t offset = 0;
+  };
+
+  std::string model;
+  // "decoder", "encoder" or "exported".
+  std::string_view kind;
+  std::string backend;
+  std::string device_name;
+
+  int64_t budget_bytes = 0;
+  // In bytes. They add up to the budget.
+  std::vector<Figure> parts;
+  // What fits. The kind decides which there are.
+  std::vector<Figure> limits;
+  std::map<std::string, int> fusions;
+
+  int64_t arena_bytes = 0;
+  int64_t arena_lower_bound = 0;
+  std::vector<ArenaBuffer> buffers;
+
+  std::vector<std::string> notices;
+};
+
+}  // namespace tenon::planner
+
+#endif  // TENON_PLANNER_REPORT_REPORT_H_

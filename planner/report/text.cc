@@ -1,0 +1,39 @@
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "common/byte_size.h"
+#include "planner/packing/lower_bound.h"
+#include "planner/report/formats.h"
+#include "planner/report/report.h"
+
+namespace tenon::planner {
+
+std::string FormatText(const Report& report) {
+  std::string text =
+      absl::StrFormat("%s on %s (%s)\n\n%-28s %10s\n", report.model,
+                      report.backend, report.device_name, "Memory budget",
+                      FormatByteSize(report.budget_bytes));
+  for (const Report::Figure& part : report.parts) {
+    absl::StrAppendFormat(&text, "  %-26s %10s %5.1f %%\n", part.label,
+                          FormatByteSize(part.value),
+                          100.0 * part.value / report.budget_bytes);
+  }
+  text += "\nWhat fits\n";
+  for (const Report::Figure& limit : report.limits) {
+    absl::StrAppendFormat(&text, "  %-26s %10d\n", limit.label, limit.value);
+  }
+  text += report.fusions.empty() ? "\nNo fusions\n" : "\nFusions\n";
+  for (const auto& [name, count] : report.fusions) {
+    absl::StrAppendFormat(&text, "  %5d  %s\n", count, name);
+  }
+  absl::StrAppend(
+      &text, "\nThe arena holds ", report.buffers.size(), " buffers, ",
+      DescribeExcess(report.arena_bytes, report.arena_lower_bound), ".\n");
+  for (const std::string& notice : report.notices) {
+    absl::StrAppend(&text, "Note: ", notice, "\n");
+  }
+  return text;
+}
+
+}  // namespace tenon::planner

@@ -1,0 +1,150 @@
+"""`tenon plan` needs no weights and no GPU, and gives the plan that `tenon serve` uses."""
+
+import itertools
+import json
+import shutil
+from html.parser import HTMLParser
+
+import pytest
+import torch
+from transformers import AutoModelForCausalLM, GPT2Config, LlamaConfig
+
+from tests.support.checkpoints import SHAPES, write_checkpoint
+from tests.support.server import plan, run, serve
+
+MIB = 2**20
+GIB = 2**30
+CUDA_80 = ["--device=cuda", "--memory=80GiB"]
+TINY = {
+    "llama": (LlamaConfig(**SHAPES["tiny"]), torch.bfloat16),
+    "gpt2": (GPT2Config(n_layer=2, n_embd=64, n_head=2, vocab_size=300), torch.float32),
+}
+
+
+@pytest.fixture(scope="module")
+def llama_8b(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("8b")
+    LlamaConfig(**SHAPES["8B"], dtype="bfloat16").save_pretrained(folder)
+    return folder
+
+
+def test_the_8b_shape_on_a_card_that_is_not_there(llama_8b):
+    report = plan(llama_8b, *CUDA_80)
+    memory, limits = report["memory"], report["limits"]
+    with torch.device("meta"):
+        model = AutoModelForCausalLM.from_config(LlamaConfig(**SHAPES["8B"]))
+    assert (report["version"], report["kind"]) == (1, "decoder")
+    assert memory["weight_bytes"] == pytest.approx(2 * model.num_parameters(), abs=1024)
+    assert memory.pop("budget_bytes") == sum(memory.values()) == 80 * GIB
+
+    page_bytes = 16 * 2 * 32 * 8 * 128 * 2
+    assert 0 <= memory["unused_bytes"] < page_bytes
+    assert memory["kv_cache_bytes"] == (limits["kv_pages"] + 1) * page_bytes
+    assert limits["kv_cache_tokens"] == 16 * limits["kv_pages"]
+    assert limits["max_model_len"] == 131072
+    assert limits["full_length_sequences"] == limits["kv_cache_tokens"] // 131072 == 3
+
+
+def test_the_arena_has_no_overlap_and_is_within_a_percent_of_the_bound(llama_8b):
+    report = plan(llama_8b, *CUDA_80)
+    buffers = report["arena"]["buffers"]
+    loads = []
+    for node in range(max(b["last"] for b in buffers) + 1):
+        alive = [(b["offset"], b["size"]) for b in buffers if b["first"] <= node <= b["last"]]
+        for (offset, size), (above, _) in itertools.pairwise(sorted(alive)):
+            assert offset + size <= above
+        loads.append(sum(size for _, size in alive))
+    assert report["arena"]["lower_bound_bytes"] == max(loads)
+    top = max(b["offset"] + b["size"] for b in buffers)
+    assert top == report["memory"]["arena_bytes"] <= 1.01 * max(loads)
+
+
+def test_the_longest_context_is_the_longest(llama_8b):
+    flags = ["--device=cuda", "--memory=24GiB"]
+    report = plan(llama_8b, *flags)
+    longest = report["limits"]["max_model_len"]
+    assert f"shortened to {longest} tokens" in report["notices"][0]
+    assert plan(llama_8b, *flags, f"--max-model-len={longest}")["notices"] == []
+    refused = run("plan", llama_8b, *flags, f"--max-model-len={longest + 1}")
+    assert (refused.returncode, refused.stdout) == (1, "")
+    assert f"lower --max-model-len to {longest}" in refused.stderr
+
+
+def size_text(size):
+    return f"{size / MIB:.1f} MiB" if size >= MIB else f"{size / 1024:.1f} KiB"
+
+
+@pytest.mark.parametrize("name", TINY)
+def test_the_configuration_alone_gives_what_serve_logs(name, tmp_path):
+    config, dtype = TINY[name]
+    checkpoint = write_checkpoint(config, tmp_path / "whole", dtype)
+    shutil.copy(checkpoint / "config.json", tmp_path)
+    flags = ["--device=cpu", "--threads=2", "--memory=140MiB", "--max-batch-tokens=64"]
+    report = plan(tmp_path, *flags)
+    assert report | {"model": str(checkpoint)} == plan(checkpoint, *flags)
+
+    with serve(checkpoint, *flags) as server:
+        log = server.processes["tenon"].log
+    memory, limits = report["memory"], report["limits"]
+    working = memory["arena_bytes"] + memory["workspace_bytes"] + memory["step_bytes"]
+    assert (
+        f"Memory: weights {size_text(memory['weight_bytes'])}, "
+        f"working buffers {size_text(working)}, KV cache {size_text(memory['kv_cache_bytes'])} "
+        f"for {limits['kv_cache_tokens']} tokens; context {limits['max_model_len']}\n"
+    ) in log
+
+
+def test_stored_weights_overrule_the_stated_type(tmp_path):
+    checkpoint = write_checkpoint(TINY["llama"][0], tmp_path)
+    stored = plan(checkpoint, *CUDA_80)
+    config = json.loads((checkpoint / "config.json").read_text())
+    del config["dtype"]
+    (checkpoint / "config.json").write_text(json.dumps(config))
+    assert plan(checkpoint, *CUDA_80) == stored
+
+    (checkpoint / "model.safetensors").unlink()
+    assumed = plan(checkpoint, *CUDA_80)
+    assert "taken as float32" in assumed["notices"][0]
+    assert assumed["memory"]["weight_bytes"] > 1.9 * stored["memory"]["weight_bytes"]
+    assert plan(checkpoint, *CUDA_80, "--dtype=bf16")["memory"] == stored["memory"]
+
+    (checkpoint / "config.json").write_text(json.dumps(config | {"torch_dtype": "int8"}))
+    assert "'torch_dtype' is not float32" in run("plan", checkpoint, *CUDA_80).stderr
+
+
+def test_a_plan_for_a_larger_host_says_so(llama_8b):
+    result = run("plan", llama_8b, "--device=cpu", "--memory=100TiB")
+    assert result.returncode == 0
+    assert "longest context" in result.stdout
+    assert "cannot serve this plan" in result.stdout
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.attributes, self.text = [], set(), ""
+        self.feed(text)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append(tag)
+        self.attributes.update(name for name, _ in attrs)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_page_stands_alone_and_names_stay_text(llama_8b, tmp_path):
+    folder = shutil.copytree(llama_8b, tmp_path / '<img src=x>&amp;"é')
+    report = plan(folder, *CUDA_80, f"--html={tmp_path}/plan.html")
+    page = Page((tmp_path / "plan.html").read_text())
+    assert str(folder) in page.text
+    assert not {"img", "script", "link"} & set(page.tags)
+    assert not {"src", "href"} & page.attributes
+    buffers = report["arena"]["buffers"]
+    assert page.tags.count("rect") == len(buffers)
+    assert all(buffer["name"] in page.text for buffer in buffers)
+    assert "model.layers.31.mlp.gate_proj+up_proj" in page.text
+
+    refused = run("plan", folder, *CUDA_80, f"--html={tmp_path}/absent/plan.html")
+    assert refused.returncode == 1
+    assert "cannot write" in refused.stderr

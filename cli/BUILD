@@ -131,6 +131,26 @@ cc_library(
 )
 
 cc_library(
+    name = "pack_command",
+    srcs = ["pack_command.cc"],
+    hdrs = ["pack_command.h"],
+    copts = ["-O0"],
+    deps = [
+        ":command",
+        ":write_file",
+        "//common:byte_size",
+        "//common:status",
+        "//planner:packing",
+        "//planner:packing_checker",
+        "//planner/packing:buffer_table",
+        "//planner/packing:lower_bound",
+        "//planner/packing:search",
+        "//tools:cli11",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
     name = "plan_command",
     srcs = ["plan_command.cc"],
     hdrs = ["plan_command.h"],
@@ -170,6 +190,7 @@ cc_binary(
         ":bench_command",
         ":command",
         ":model_commands",
+        ":pack_command",
         ":plan_command",
     ],
 )

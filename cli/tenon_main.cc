@@ -1,6 +1,7 @@
 #include "cli/bench_command.h"
 #include "cli/command.h"
 #include "cli/model_commands.h"
+#include "cli/pack_command.h"
 #include "cli/plan_command.h"
 
 namespace tenon::cli {
@@ -12,6 +13,7 @@ constexpr Command kCommands[] = {
      AddGenerateCommand},
     {"plan", "Say what fits in memory and where each byte goes",
      AddPlanCommand},
+    {"pack", "Give offsets to a table of buffers", AddPackCommand},
     {"bench", "Measure any OpenAI-compatible server", AddBenchCommand},
 };
 

@@ -70,6 +70,17 @@ cc_library(
 )
 
 cc_library(
+    name = "csv",
+    srcs = ["csv.cc"],
+    hdrs = ["csv.h"],
+    deps = [
+        ":status",
+        ":text_lines",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
     name = "dtype",
     hdrs = ["dtype.h"],
 )
@@ -235,5 +246,15 @@ cc_library(
     deps = [
         ":host_device",
         ":index",
+    ],
+)
+
+cc_library(
+    name = "text_lines",
+    srcs = ["text_lines.cc"],
+    hdrs = ["text_lines.h"],
+    deps = [
+        ":status",
+        "@deps//:abseil",
     ],
 )

@@ -276,6 +276,7 @@ cc_library(
         "//common:ir",
         "//common:shape",
         "//common:status",
+        "//planner/packing:search",
         "@deps//:abseil",
     ],
 )

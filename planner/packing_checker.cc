@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
+#include <map>
+#include <tuple>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
@@ -17,28 +21,43 @@ absl::Status CheckPacking(absl::Span<const Buffer> buffers,
     return absl::InternalError(absl::StrCat(
         packing.offsets.size(), " offsets for ", buffers.size(), " buffers"));
   }
+  // A node, whether the buffer leaves after it or enters before it, the buffer.
+  std::vector<std::tuple<int, bool, size_t>> events;
   for (size_t i = 0; i < buffers.size(); ++i) {
-    const Buffer& a = buffers[i];
-    const int64_t a_begin = packing.offsets[i];
-    if (a_begin < 0 || a_begin > packing.total_size - a.size) {
+    const auto& [lifetime, size] = buffers[i];
+    const int64_t offset = packing.offsets[i];
+    if (offset < 0 || offset > packing.total_size - size) {
       return absl::InternalError(
           absl::StrCat("buffer ", i, " lies outside the arena"));
     }
-    if (a_begin % alignment != 0) {
+    if (offset % alignment != 0) {
       return absl::InternalError(absl::StrCat("buffer ", i, " is misaligned"));
     }
-    for (size_t j = 0; j < i; ++j) {
-      const Buffer& b = buffers[j];
-      const int64_t b_begin = packing.offsets[j];
-      const int node = std::max(a.lifetime.first, b.lifetime.first);
-      const int64_t byte = std::max(a_begin, b_begin);
-      if (node <= std::min(a.lifetime.last, b.lifetime.last) &&
-          byte < std::min(a_begin + a.size, b_begin + b.size)) {
-        return absl::InternalError(absl::StrCat("buffers ", j, " and ", i,
-                                                " share byte ", byte,
-                                                " at node ", node));
+    if (size == 0) continue;
+    events.emplace_back(lifetime.first, false, i);
+    events.emplace_back(lifetime.last, true, i);
+  }
+  std::ranges::sort(events);
+
+  // Replays the run. The live buffers are disjoint, so of those that start
+  // below a newcomer's end, only the highest needs to be looked at.
+  std::map<int64_t, size_t> alive;
+  for (const auto& [node, leaves, i] : events) {
+    const int64_t offset = packing.offsets[i];
+    if (leaves) {
+      alive.erase(offset);
+      continue;
+    }
+    const auto above = alive.lower_bound(offset + buffers[i].size);
+    if (above != alive.begin()) {
+      const auto [other_offset, j] = *std::prev(above);
+      if (other_offset + buffers[j].size > offset) {
+        return absl::InternalError(absl::StrCat(
+            "buffers ", std::min(i, j), " and ", std::max(i, j), " share byte ",
+            std::max(offset, other_offset), " at node ", node));
       }
     }
+    alive.emplace(offset, i);
   }
   return absl::OkStatus();
 }

@@ -1,5 +1,6 @@
 #include "planner/packing.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <random>
 #include <vector>
@@ -54,6 +55,34 @@ TEST(GreedyBySizeTest, RandomBuffersPassTheChecker) {
               absl::OkStatus())
         << "trial " << trial;
   }
+}
+
+TEST(PackingCheckerTest, AgreesWithComparingEveryPair) {
+  std::mt19937 random(2);
+  int valid = 0;
+  for (int trial = 0; trial < 2000; ++trial) {
+    std::vector<Buffer> buffers;
+    Packing packing = {.total_size = 16};
+    bool overlap = false;
+    for (int i = 0; i < 6; ++i) {
+      const int first = random() % 8;
+      const Lifetime lifetime = {first, first + static_cast<int>(random() % 3)};
+      const int64_t size = random() % 5;
+      const int64_t offset = random() % 12;
+      for (int j = 0; j < i; ++j) {
+        const int64_t other = packing.offsets[j];
+        overlap |= lifetime.Overlaps(buffers[j].lifetime) &&
+                   std::max(offset, other) <
+                       std::min(offset + size, other + buffers[j].size);
+      }
+      buffers.push_back({lifetime, size});
+      packing.offsets.push_back(offset);
+    }
+    ASSERT_EQ(CheckPacking(buffers, packing, 1).ok(), !overlap) << trial;
+    valid += !overlap;
+  }
+  EXPECT_GT(valid, 200);
+  EXPECT_LT(valid, 1800);
 }
 
 TEST(PackingCheckerTest, FindsEachKindOfFault) {

@@ -14,6 +14,7 @@
 #include "planner/draft.h"
 #include "planner/lifetimes.h"
 #include "planner/packing.h"
+#include "planner/packing/search.h"
 #include "planner/packing_checker.h"
 
 namespace tenon::planner {
@@ -117,7 +118,7 @@ absl::StatusOr<int64_t> PlaceWeights(const ir::DeviceDescription& device,
 }
 
 absl::StatusOr<ir::Layout> PlaceActivations(const SymbolValues& bounds,
-                                         int64_t alignment, Draft& draft) {
+                                            int64_t alignment, Draft& draft) {
   ir::Program& program = draft.program;
   const std::vector<ValueLifetime> owners = ComputeLifetimes(ToDataflow(draft));
   std::vector<Buffer> buffers;
@@ -131,7 +132,7 @@ absl::StatusOr<ir::Layout> PlaceActivations(const SymbolValues& bounds,
     buffers.push_back({owner.lifetime, size});
   }
 
-  const Packing packing = PackGreedyBySize(buffers);
+  const Packing packing = PackTightly(buffers);
   TENON_RETURN_IF_ERROR(CheckPacking(buffers, packing, alignment));
   ir::Layout layout;
   layout.set_total_bytes(packing.total_size);

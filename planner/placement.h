@@ -21,7 +21,7 @@ absl::StatusOr<int64_t> PlaceWeights(const ir::DeviceDescription& device,
 // Packs the results of instructions, each as large as `bounds` let it become.
 // The logits and their adjusted copy live to the end, when they are sampled.
 absl::StatusOr<ir::Layout> PlaceActivations(const SymbolValues& bounds,
-                                         int64_t alignment, Draft& draft);
+                                            int64_t alignment, Draft& draft);
 
 }  // namespace tenon::planner
 

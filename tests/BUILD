@@ -24,6 +24,15 @@ pytest_test(
 )
 
 pytest_test(
+    name = "pack_command_test",
+    size = "small",
+    data = [
+        "//cli:tenon",
+        "//tests/support:server",
+    ],
+)
+
+pytest_test(
     name = "parity_test",
     size = "large",
     data = [":servers"],
@@ -34,7 +43,11 @@ pytest_test(
 pytest_test(
     name = "plan_command_test",
     size = "medium",
-    data = [":servers"],
+    data = [
+        "//cli:tenon",
+        "//tests/support:checkpoints",
+        "//tests/support:server",
+    ],
 )
 
 pytest_test(

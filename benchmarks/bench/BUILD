@@ -39,10 +39,10 @@ cc_library(
     deps = [
         ":prompt",
         ":trace",
-        "//benchmarks/loadgen:text_lines",
         "//common:json",
         "//common:mapped_file",
         "//common:status",
+        "//common:text_lines",
         "@deps//:abseil",
         "@deps//:json",
     ],
@@ -207,9 +207,10 @@ cc_library(
     hdrs = ["trace.h"],
     visibility = ["//benchmarks:__subpackages__"],
     deps = [
-        "//benchmarks/loadgen:text_lines",
+        "//common:csv",
         "//common:mapped_file",
         "//common:status",
+        "//common:text_lines",
         "@deps//:abseil",
     ],
 )

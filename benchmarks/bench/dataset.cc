@@ -9,10 +9,10 @@
 
 #include "absl/strings/str_replace.h"
 #include "benchmarks/bench/trace.h"
-#include "benchmarks/loadgen/text_lines.h"
 #include "common/json.h"
 #include "common/mapped_file.h"
 #include "common/status.h"
+#include "common/text_lines.h"
 #include "nlohmann/json.hpp"
 
 namespace tenon::bench {
@@ -53,7 +53,7 @@ absl::StatusOr<Prompt> ParseRow(std::string_view line, int32_t max_tokens) {
       (*row)["prompt"].is_null() == (*row)["messages"].is_null()) {
     return InvalidArgument(
         R"(expected an object with either "prompt" or "messages", but found )",
-        loadgen::Excerpt(line));
+        Excerpt(line));
   }
   const bool is_chat = (*row)["prompt"].is_null();
   const char* key = is_chat ? "messages" : "prompt";
@@ -78,7 +78,7 @@ absl::StatusOr<std::vector<Prompt>> ParseDataset(std::string_view text,
                                                  int32_t default_max_tokens) {
   std::vector<Prompt> prompts;
   TENON_RETURN_IF_ERROR(
-      loadgen::ForEachLine(text, [&](std::string_view line) -> absl::Status {
+      ForEachLine(text, [&](std::string_view line) -> absl::Status {
         TENON_ASSIGN_OR_RETURN(prompts.emplace_back(),
                                ParseRow(line, default_max_tokens));
         return absl::OkStatus();

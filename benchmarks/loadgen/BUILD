@@ -246,17 +246,6 @@ cc_library(
 )
 
 cc_library(
-    name = "text_lines",
-    srcs = ["text_lines.cc"],
-    hdrs = ["text_lines.h"],
-    visibility = ["//benchmarks/bench:__pkg__"],
-    deps = [
-        "//common:status",
-        "@deps//:abseil",
-    ],
-)
-
-cc_library(
     name = "user_conf",
     srcs = ["user_conf.cc"],
     hdrs = ["user_conf.h"],
@@ -265,9 +254,9 @@ cc_library(
     deps = [
         ":setting_ranges",
         ":settings",
-        ":text_lines",
         "//common:mapped_file",
         "//common:status",
+        "//common:text_lines",
         "@deps//:abseil",
     ],
 )

@@ -16,9 +16,9 @@
 #include "absl/strings/str_split.h"
 #include "absl/time/time.h"
 #include "benchmarks/loadgen/setting_ranges.h"
-#include "benchmarks/loadgen/text_lines.h"
 #include "common/mapped_file.h"
 #include "common/status.h"
+#include "common/text_lines.h"
 
 namespace tenon::loadgen {
 namespace {

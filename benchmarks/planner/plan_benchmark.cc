@@ -6,10 +6,14 @@
 #include "common/byte_size.h"
 #include "common/ir.h"
 #include "common/status.h"
+#include "kernels/cuda/device_info.h"
+#include "kernels/device_description.h"
 #include "models/architectures.h"
 #include "models/assumed_weights.h"
 #include "models/config.h"
 #include "planner/packing.h"
+#include "planner/packing/lower_bound.h"
+#include "planner/packing/search.h"
 #include "planner/plan.h"
 #include "planner/planner.pb.h"
 
@@ -28,16 +32,13 @@ absl::StatusOr<v1::PlanRequest> Request8B() {
   v1::PlanRequest request;
   TENON_ASSIGN_OR_RETURN(*request.mutable_graph(),
                          build(config, models::AssumedWeights(ir::DTYPE_BF16)));
-  ir::DeviceDescription& device = *request.mutable_device();
-  device.set_free_bytes(80 * kGiB);
-  device.set_reserve_bytes(kGiB);
-  device.set_workspace_bytes(32 * kMiB);
-  device.set_alignment(256);
-  device.set_weight_row_multiple(1);
-  device.set_page_size(16);
-  device.set_default_max_batch_tokens(8192);
-  device.set_default_max_sequences(256);
+  *request.mutable_device() =
+      kernels::DescribeDevice(kernels::cuda::DescribeCard("", 80 * kGiB));
   return request;
+}
+
+double PercentOverBound(int64_t size, const std::vector<Buffer>& buffers) {
+  return 100.0 * size / LowerBound(buffers) - 100;
 }
 
 void Plan8B(benchmark::State& state) {
@@ -49,10 +50,17 @@ void Plan8B(benchmark::State& state) {
   state.counters["instructions"] = response->program().instructions_size();
   state.counters["arena_MiB"] =
       static_cast<double>(response->program().memory().arena_bytes()) / kMiB;
+  std::vector<Buffer> buffers;
+  for (const auto& slot : response->arena().slots()) {
+    buffers.push_back({{slot.first_node(), slot.last_node()}, slot.size()});
+  }
+  state.counters["percent_over_bound"] =
+      PercentOverBound(response->arena().total_bytes(), buffers);
 }
 BENCHMARK(Plan8B)->Unit(benchmark::kMillisecond);
 
 // Each node makes one buffer, which lives for up to 16 more.
+template <auto kPack>
 void PackRandomBuffers(benchmark::State& state) {
   std::mt19937 random(1);
   std::vector<Buffer> buffers(state.range(0));
@@ -61,10 +69,16 @@ void PackRandomBuffers(benchmark::State& state) {
     buffer.lifetime = {node, node + static_cast<int>(random() % 17)};
     buffer.size = 256 * static_cast<int64_t>(1 + random() % 4096);
   }
-  for (auto _ : state) benchmark::DoNotOptimize(PackGreedyBySize(buffers));
+  int64_t size = 0;
+  for (auto _ : state) size = kPack(buffers).total_size;
+  state.counters["percent_over_bound"] = PercentOverBound(size, buffers);
   state.SetItemsProcessed(state.iterations() * state.range(0));
 }
-BENCHMARK(PackRandomBuffers)
+BENCHMARK(PackRandomBuffers<PackGreedyBySize>)
+    ->RangeMultiplier(4)
+    ->Range(256, 4096)
+    ->Unit(benchmark::kMillisecond);
+BENCHMARK(PackRandomBuffers<PackTightly>)
     ->RangeMultiplier(4)
     ->Range(256, 4096)
     ->Unit(benchmark::kMillisecond);

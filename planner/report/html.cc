@@ -230,13 +230,13 @@ std::string BufferTable(const Report& report) {
       R"(<th>Written by<th>Weight<th>Alive<th class="number">Offset)"
       R"(<th class="number">Bytes)";
   for (const Report::ArenaBuffer& entry : report.buffers) {
-    absl::StrAppendFormat(
-        &html,
-        "\n<tr><td>%s<td>%s<td>%s<td>%d to %d"
-        R"(<td class="number">%d<td class="number">%d)",
-        Escape(entry.name), Escape(entry.operation), Escape(entry.weight),
-        entry.buffer.lifetime.first, entry.buffer.lifetime.last, entry.offset,
-        entry.buffer.size);
+    absl::StrAppendFormat(&html,
+                          "\n<tr><td>%s<td>%s<td>%s<td>%d to %d"
+                          R"(<td class="number">%d<td class="number">%d)",
+                          Escape(entry.name), Escape(entry.operation),
+                          Escape(entry.weight), entry.buffer.lifetime.first,
+                          entry.buffer.lifetime.last, entry.offset,
+                          entry.buffer.size);
   }
   return html + "</table></details>\n";
 }
@@ -245,10 +245,10 @@ std::string BufferTable(const Report& report) {
 
 std::string FormatHtml(const Report& report) {
   const std::string model = Escape(report.model);
-  std::string html = absl::StrCat(
-      kHead, "<title>Memory plan of ", model, "</title>\n<h1>", model,
-      "</h1>\n<p>Memory plan for ", Escape(report.backend), " (",
-      Escape(report.device_name), ")</p>\n");
+  std::string html =
+      absl::StrCat(kHead, "<title>Memory plan of ", model, "</title>\n<h1>",
+                   model, "</h1>\n<p>Memory plan for ", Escape(report.backend),
+                   " (", Escape(report.device_name), ")</p>\n");
   for (const std::string& notice : report.notices) {
     absl::StrAppend(&html, "<p>Note: ", Escape(notice), "</p>\n");
   }

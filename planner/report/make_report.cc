@@ -110,8 +110,9 @@ void AddProgram(const ir::Program& program, const ir::Layout& arena,
       continue;
     }
     const ir::Instruction& writer = program.instructions(slot.first_node() - 1);
-    buffer.operation =
-        ir::Instruction::descriptor()->FindFieldByNumber(writer.op_case())->name();
+    buffer.operation = ir::Instruction::descriptor()
+                           ->FindFieldByNumber(writer.op_case())
+                           ->name();
     buffer.weight = WeightOf(writer, program);
   }
 }

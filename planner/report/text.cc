@@ -10,10 +10,9 @@
 namespace tenon::planner {
 
 std::string FormatText(const Report& report) {
-  std::string text =
-      absl::StrFormat("%s on %s (%s)\n\n%-28s %10s\n", report.model,
-                      report.backend, report.device_name, "Memory budget",
-                      FormatByteSize(report.budget_bytes));
+  std::string text = absl::StrFormat(
+      "%s on %s (%s)\n\n%-28s %10s\n", report.model, report.backend,
+      report.device_name, "Memory budget", FormatByteSize(report.budget_bytes));
   for (const Report::Figure& part : report.parts) {
     absl::StrAppendFormat(&text, "  %-26s %10s %5.1f %%\n", part.label,
                           FormatByteSize(part.value),

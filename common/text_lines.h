@@ -1,7 +1,7 @@
 // What the readers of line-oriented files have in common.
 
-#ifndef TENON_BENCHMARKS_LOADGEN_TEXT_LINES_H_
-#define TENON_BENCHMARKS_LOADGEN_TEXT_LINES_H_
+#ifndef TENON_COMMON_TEXT_LINES_H_
+#define TENON_COMMON_TEXT_LINES_H_
 
 #include <string>
 #include <string_view>
@@ -9,7 +9,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 
-namespace tenon::loadgen {
+namespace tenon {
 
 // Calls `parse` with each line of `text` that is not blank, without its line
 // ending. Returns the first error, with "line N: " in front. A UTF-8 byte-order
@@ -21,6 +21,6 @@ absl::Status ForEachLine(
 // The start of `text` in quotes, safe to print in an error message.
 std::string Excerpt(std::string_view text);
 
-}  // namespace tenon::loadgen
+}  // namespace tenon
 
-#endif  // TENON_BENCHMARKS_LOADGEN_TEXT_LINES_H_
+#endif  // TENON_COMMON_TEXT_LINES_H_

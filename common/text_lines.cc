@@ -1,4 +1,4 @@
-#include "benchmarks/loadgen/text_lines.h"
+#include "common/text_lines.h"
 
 #include <cstddef>
 #include <cstdint>
@@ -13,7 +13,7 @@
 #include "absl/strings/strip.h"
 #include "common/status.h"
 
-namespace tenon::loadgen {
+namespace tenon {
 
 absl::Status ForEachLine(
     std::string_view text,
@@ -40,4 +40,4 @@ std::string Excerpt(std::string_view text) {
                       text.size() > kMaxBytes ? "...\"" : "\"");
 }
 
-}  // namespace tenon::loadgen
+}  // namespace tenon

@@ -63,6 +63,7 @@ cc_library(
     ],
     deps = [
         "//common:status",
+        "//gateway/embedding:api",
         "//gateway/generation:dispatcher",
         "//gateway/generation:request_limits",
         "//gateway/generation:text_config",

@@ -8,6 +8,7 @@
 
 #include "absl/log/log.h"
 #include "common/status.h"
+#include "gateway/embedding/api.h"
 #include "gateway/generation/dispatcher.h"
 #include "gateway/generation/text_config.h"
 #include "gateway/http/server.h"
@@ -24,8 +25,12 @@ namespace tenon::gateway {
 class Gateway::Impl {
  public:
   Impl(const GatewayOptions& options, TextConfig text_config,
+       embedding::EncoderConfig encoder_config,
        std::unique_ptr<http::Server> server, scheduler::Connector connector)
       : text_config_(std::move(text_config)),
+        encoder_{options.served_model_name,
+                 text_config_.tokenizer ? &*text_config_.tokenizer : nullptr,
+                 std::move(encoder_config)},
         server_(std::move(server)),
         metrics_(options.served_model_name, options.vllm_metric_names),
         monitor_(metrics_, options.max_stall, options.max_silence),
@@ -36,6 +41,8 @@ class Gateway::Impl {
     router_.Add({GetRoute("/health", [this] { return ReportHealth(); }),
                  GetRoute("/metrics", [this] { return ReportMetrics(); })});
     router_.Add(openai::MakeRoutes(name, text_config_, intake_));
+    router_.Add(
+        embedding::MakeRoutes(encoder_, options.request_limits, intake_));
     server_->Start({.handle = std::bind_front(&Router::Handle, &router_),
                     .refuse =
                         [](int status, std::string_view message) {
@@ -74,6 +81,7 @@ class Gateway::Impl {
   }
 
   const TextConfig text_config_;
+  const embedding::Encoder encoder_;
   // Outlives the members below, which hold its exchanges and post to it.
   const std::unique_ptr<http::Server> server_;
   Metrics metrics_;
@@ -92,9 +100,11 @@ absl::StatusOr<std::unique_ptr<Gateway>> Gateway::Start(
       http::Server::Listen(options.host, options.port, options.http_limits));
   TENON_ASSIGN_OR_RETURN(TextConfig text_config,
                          LoadTextConfig(options.checkpoint_folder));
-  return std::unique_ptr<Gateway>(new Gateway(
-      std::make_unique<Impl>(options, std::move(text_config), std::move(server),
-                             std::move(connector))));
+  TENON_ASSIGN_OR_RETURN(auto encoder_config, embedding::LoadEncoderConfig(
+                                                  options.checkpoint_folder));
+  return std::unique_ptr<Gateway>(new Gateway(std::make_unique<Impl>(
+      options, std::move(text_config), std::move(encoder_config),
+      std::move(server), std::move(connector))));
 }
 
 Gateway::Gateway(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}

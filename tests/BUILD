@@ -24,6 +24,15 @@ pytest_test(
 )
 
 pytest_test(
+    name = "embeddings_test",
+    size = "large",
+    data = [
+        "//cli:tenon",
+        "//tests/support:server",
+    ],
+)
+
+pytest_test(
     name = "pack_command_test",
     size = "small",
     data = [

@@ -1,0 +1,48 @@
+// Collects the vectors of a batch into one JSON response.
+
+#ifndef TENON_GATEWAY_EMBEDDING_ANSWER_H_
+#define TENON_GATEWAY_EMBEDDING_ANSWER_H_
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "gateway/embedding/batch.h"
+#include "gateway/http/message.h"
+#include "gateway/routing/intake.h"
+
+namespace tenon::gateway::embedding {
+
+// What the response says about one input.
+struct Entry {
+  std::string json;
+  float score = 0;
+};
+
+// A response is `prefix`, the entries with commas between them, and `suffix`.
+struct Layout {
+  std::string prefix = "[";
+  std::string suffix = "]";
+  // Runs on the network thread as each vector comes, which spreads the work.
+  // The vector is finite and has the model's size.
+  std::function<Entry(int index, std::span<const float> vector)> make_entry;
+  // If set, only so many entries are kept, highest score first.
+  std::optional<size_t> keep_best;
+  Intake::WordError word_error = nullptr;
+};
+
+// `batch` must not be empty. Fails as Batch::Finish does.
+absl::StatusOr<Prepared> Submit(Batch batch, Layout layout, const Call& call);
+
+// An error in the form of Text Embeddings Inference.
+http::Response TeiErrorResponse(const absl::Status& status);
+
+// Writes the finite `value` with the fewest digits that give back its bits.
+void AppendFloat(float value, std::string& json);
+
+}  // namespace tenon::gateway::embedding
+
+#endif  // TENON_GATEWAY_EMBEDDING_ANSWER_H_

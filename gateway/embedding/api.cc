@@ -1,0 +1,147 @@
+#include "gateway/embedding/api.h"
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "common/status.h"
+#include "gateway/embedding/answer.h"
+#include "gateway/embedding/embed.h"
+#include "gateway/embedding/score.h"
+#include "gateway/openai/errors.h"
+#include "gateway/openai/request_body.h"
+#include "gateway/openai/request_fields.h"
+#include "gateway/text/json_writer.h"
+
+namespace tenon::gateway::embedding {
+namespace {
+
+enum class Kind { kOther, kEmbedder, kClassifier, kReranker };
+enum class Protocol { kOpenAi, kTei };
+
+Kind KindOf(const Encoder& encoder, const scheduler::v1::Limits& model) {
+  if (model.vector_size() == 0) return Kind::kOther;
+  const size_t labels = encoder.config.labels.size();
+  if (labels == 0) return Kind::kEmbedder;
+  return labels == 1 ? Kind::kReranker : Kind::kClassifier;
+}
+
+std::string_view Describe(Kind kind) {
+  switch (kind) {
+    case Kind::kEmbedder:
+      return "an embedding model (/v1/embeddings, /embed)";
+    case Kind::kClassifier:
+      return "a classifier (/predict)";
+    case Kind::kReranker:
+      return "a reranker (/v1/rerank, /rerank)";
+    default:
+      return "not an encoder";
+  }
+}
+
+absl::Status CheckKind(Kind needed, const Encoder& encoder,
+                       const scheduler::v1::Limits& model) {
+  const Kind kind = KindOf(encoder, model);
+  // A reranker is a classifier with one label.
+  if (kind != needed &&
+      !(kind == Kind::kReranker && needed == Kind::kClassifier)) {
+    return InvalidArgument("this route needs ", Describe(needed), ", but '",
+                           encoder.name, "' is ", Describe(kind));
+  }
+  const auto labels = std::ssize(encoder.config.labels);
+  if (labels == 0 || labels == model.vector_size()) return absl::OkStatus();
+  return absl::InternalError(
+      absl::StrCat("the gateway's checkpoint has ", labels,
+                   " labels, but the scheduler's has ", model.vector_size(),
+                   "; give both the same model"));
+}
+
+void AppendModelType(Kind kind, const EncoderConfig& config,
+                     std::string& json) {
+  if (kind == Kind::kOther) {
+    json += "null";
+    return;
+  }
+  if (kind == Kind::kEmbedder) {
+    absl::StrAppend(&json, R"({"embedding":{"pooling":")", config.pooling,
+                    R"("}})");
+    return;
+  }
+  std::vector<std::string> by_id;
+  std::vector<std::string> by_label;
+  for (size_t id = 0; id < config.labels.size(); ++id) {
+    std::string label;
+    AppendJsonString(config.labels[id], label);
+    by_id.push_back(absl::StrCat("\"", id, "\":", label));
+    by_label.push_back(absl::StrCat(label, ":", id));
+  }
+  absl::StrAppend(&json, "{\"",
+                  kind == Kind::kReranker ? "reranker" : "classifier",
+                  R"(":{"id2label":{)", absl::StrJoin(by_id, ","),
+                  R"(},"label2id":{)", absl::StrJoin(by_label, ","), "}}}");
+}
+
+http::Response ReportInfo(const Encoder& encoder, int max_inputs,
+                          const Intake& intake) {
+  if (!intake.model().ok()) return TeiErrorResponse(intake.model().status());
+  const scheduler::v1::Limits& model = *intake.model();
+  std::string json = R"({"model_id":)";
+  AppendJsonString(encoder.name, json);
+  json += R"(,"model_dtype":)";
+  AppendJsonString(encoder.config.dtype, json);
+  json += R"(,"model_type":)";
+  AppendModelType(KindOf(encoder, model), encoder.config, json);
+  absl::StrAppend(&json, R"(,"max_input_length":)", encoder.MaxLength(model),
+                  R"(,"max_batch_tokens":)", model.max_batch_tokens(),
+                  R"(,"max_client_batch_size":)", max_inputs,
+                  R"(,"auto_truncate":false,"max_batch_requests":null,)"
+                  R"("model_sha":null})");
+  return {.body = std::move(json)};
+}
+
+Route MakePostRoute(std::string path, Protocol protocol, Kind kind,
+                    decltype(PreparePredict)* prepare, const Encoder& encoder,
+                    Intake& intake) {
+  Intake::WordError word_error = TeiErrorResponse;
+  if (protocol == Protocol::kOpenAi) word_error = openai::ErrorResponse;
+  return intake.PostRoute(
+      std::move(path),
+      [=, &encoder](const Call& call) -> absl::StatusOr<Prepared> {
+        TENON_ASSIGN_OR_RETURN(const JsonDocument body,
+                               openai::ParseBody(call.body, call.limits));
+        if (protocol == Protocol::kOpenAi) {
+          TENON_RETURN_IF_ERROR(
+              openai::CheckModel(body.root()["model"], encoder.name));
+        }
+        TENON_RETURN_IF_ERROR(CheckKind(kind, encoder, call.model));
+        return prepare(body.root(), encoder, call);
+      },
+      word_error);
+}
+
+}  // namespace
+
+std::vector<Route> MakeRoutes(const Encoder& encoder,
+                              const RequestLimits& limits, Intake& intake) {
+  const auto post = [&](auto... route) {
+    return MakePostRoute(route..., encoder, intake);
+  };
+  using enum Kind;
+  using enum Protocol;
+  return {
+      post("/v1/embeddings", kOpenAi, kEmbedder, PrepareOpenAiEmbed),
+      post("/v1/rerank", kOpenAi, kReranker, PrepareCohereRerank),
+      post("/embed", kTei, kEmbedder, PrepareTeiEmbed),
+      post("/rerank", kTei, kReranker, PrepareTeiRerank),
+      post("/predict", kTei, kClassifier, PreparePredict),
+      GetRoute("/info",
+               [&, max_inputs = limits.max_sequences] {
+                 return ReportInfo(encoder, max_inputs, intake);
+               }),
+  };
+}
+
+}  // namespace tenon::gateway::embedding

@@ -1,0 +1,26 @@
+#ifndef TENON_GATEWAY_EMBEDDING_ENCODER_H_
+#define TENON_GATEWAY_EMBEDDING_ENCODER_H_
+
+#include <algorithm>
+#include <string>
+
+#include "gateway/embedding/encoder_config.h"
+#include "gateway/tokenizer/tokenizer.h"
+#include "scheduler/scheduler.pb.h"
+
+namespace tenon::gateway::embedding {
+
+// The served model, as the routes know it before the scheduler has answered.
+struct Encoder {
+  int MaxLength(const scheduler::v1::Limits& model) const {
+    return std::min(config.max_length, model.max_sequence_length());
+  }
+
+  std::string name;
+  const Tokenizer* tokenizer = nullptr;  // Without one, inputs must be ids.
+  EncoderConfig config;
+};
+
+}  // namespace tenon::gateway::embedding
+
+#endif  // TENON_GATEWAY_EMBEDDING_ENCODER_H_

@@ -1,0 +1,45 @@
+#ifndef TENON_GATEWAY_EMBEDDING_ENCODER_CONFIG_H_
+#define TENON_GATEWAY_EMBEDDING_ENCODER_CONFIG_H_
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace tenon::gateway::embedding {
+
+// What turns a classifier's logits into scores.
+enum class Activation { kNone, kSigmoid, kSoftmax };
+
+// What a checkpoint says about the inputs and outputs of its encoder.
+struct EncoderConfig {
+  // In tokens. The scheduler may allow fewer.
+  int32_t max_length = std::numeric_limits<int32_t>::max();
+  // Texts to put in front of an input, by name.
+  std::map<std::string, std::string> prompts;
+  std::string default_prompt;
+  std::string dtype = "float32";
+
+  // Of a model that embeds.
+  std::string pooling = "mean";
+  bool normalize = true;
+
+  // One for each logit. Empty unless the model classifies.
+  std::vector<std::string> labels;
+  // That of transformers' text-classification pipeline.
+  Activation label_activation = Activation::kSoftmax;
+  // That of sentence-transformers' CrossEncoder, or why it cannot be applied.
+  absl::StatusOr<Activation> relevance_activation = Activation::kSigmoid;
+};
+
+// Reads config.json, tokenizer_config.json and the files of
+// sentence-transformers. Any of them may be missing; one that is damaged is an
+// error that names it.
+absl::StatusOr<EncoderConfig> LoadEncoderConfig(const std::string& folder);
+
+}  // namespace tenon::gateway::embedding
+
+#endif  // TENON_GATEWAY_EMBEDDING_ENCODER_CONFIG_H_

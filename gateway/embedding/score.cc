@@ -1,0 +1,210 @@
+#include "gateway/embedding/score.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <numeric>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/random/random.h"
+#include "common/status.h"
+#include "gateway/embedding/answer.h"
+#include "gateway/embedding/batch.h"
+#include "gateway/openai/errors.h"
+#include "gateway/openai/request_fields.h"
+#include "gateway/text/json_writer.h"
+
+namespace tenon::gateway::embedding {
+namespace {
+
+std::vector<float> Activate(std::span<const float> logits,
+                            Activation activation) {
+  std::vector<float> scores(logits.begin(), logits.end());
+  if (activation == Activation::kSigmoid) {
+    for (float& score : scores) score = 1 / (1 + std::exp(-double{score}));
+  } else if (activation == Activation::kSoftmax) {
+    const double highest = std::ranges::max(logits);
+    double sum = 0;
+    for (const float logit : logits) sum += std::exp(logit - highest);
+    for (float& score : scores) score = std::exp(score - highest) / sum;
+  }
+  return scores;
+}
+
+std::string ListLabels(const std::vector<std::string>& labels,
+                       std::span<const float> logits, Activation activation) {
+  const std::vector<float> scores = Activate(logits, activation);
+  std::vector<size_t> order(labels.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(),
+                           [&](size_t label) { return logits[label]; });
+  std::string json = "[";
+  for (const size_t label : order) {
+    json += R"({"label":)";
+    AppendJsonString(labels[label], json);
+    json += R"(,"score":)";
+    AppendFloat(scores[label], json);
+    json += "},";
+  }
+  json.back() = ']';
+  return json;
+}
+
+// `input` is a text, or an array of one text or a pair.
+absl::Status AddTextOrPair(JsonField input, Batch& batch) {
+  const size_t count = input.ArraySize().value_or(0);
+  if (!input.is_string() && count != 1 && count != 2) {
+    return input.Invalid(
+        "must be a text or a pair; a batch is written [[text], [text, text], "
+        "...]");
+  }
+  TENON_ASSIGN_OR_RETURN(const TokenIds first,
+                         batch.TokenizeFirst(count == 0 ? input : input.at(0)));
+  if (count < 2) return batch.AddTexts(input, first);
+  TENON_ASSIGN_OR_RETURN(const TokenIds second,
+                         batch.TokenizeSecond(input.at(1)));
+  return batch.AddTexts(input, first, second);
+}
+
+struct Candidates {
+  Batch batch;
+  // Each one's text as JSON, if it is to be returned.
+  std::vector<std::string> texts;
+};
+
+// Pairs the query with each of `documents`: strings, or objects with a "text".
+absl::StatusOr<Candidates> ReadCandidates(JsonField body, JsonField documents,
+                                          bool return_texts,
+                                          const Encoder& encoder,
+                                          const Call& call) {
+  TENON_ASSIGN_OR_RETURN(Batch batch, Batch::Start(body, encoder, call));
+  TENON_RETURN_IF_ERROR(
+      openai::CheckCount(documents, call.limits.max_sequences));
+  TENON_ASSIGN_OR_RETURN(const TokenIds query,
+                         batch.TokenizeFirst(body["query"]));
+  std::vector<std::string> texts;
+  TENON_RETURN_IF_ERROR(documents.ForEachElement([&](JsonField document) {
+    const JsonField text = document.is_object() ? document["text"] : document;
+    TENON_ASSIGN_OR_RETURN(const TokenIds ids, batch.TokenizeSecond(text));
+    if (return_texts) AppendJsonString(*text.String(), texts.emplace_back());
+    return batch.AddTexts(text, query, ids);
+  }));
+  if (batch.size() == 0) return documents.Invalid("is empty");
+  return Candidates{std::move(batch), std::move(texts)};
+}
+
+// An object that is still open for more members.
+Entry StartRank(int index, std::string_view score_key,
+                std::span<const float> logit, Activation activation) {
+  // Ranks by the logit, because a sigmoid rounds large ones to the same 1.
+  Entry entry{absl::StrCat(R"({"index":)", index, ",\"", score_key, "\":"),
+              logit[0]};
+  AppendFloat(Activate(logit, activation)[0], entry.json);
+  return entry;
+}
+
+}  // namespace
+
+absl::StatusOr<Prepared> PreparePredict(JsonField body, const Encoder& encoder,
+                                        const Call& call) {
+  TENON_ASSIGN_OR_RETURN(const bool raw, body["raw_scores"].BoolOr(false));
+  TENON_ASSIGN_OR_RETURN(Batch batch, Batch::Start(body, encoder, call));
+  Layout layout{.word_error = TeiErrorResponse};
+  const JsonField inputs = body["inputs"];
+  if (inputs.at(0).is_array()) {
+    TENON_RETURN_IF_ERROR(
+        openai::CheckCount(inputs, call.limits.max_sequences));
+    TENON_RETURN_IF_ERROR(inputs.ForEachElement(
+        [&](JsonField input) { return AddTextOrPair(input, batch); }));
+  } else {
+    TENON_RETURN_IF_ERROR(AddTextOrPair(inputs, batch));
+    layout.prefix = layout.suffix = "";
+  }
+  layout.make_entry = [&config = encoder.config, raw](
+                          int /*index*/, std::span<const float> logits) {
+    return Entry{ListLabels(config.labels, logits,
+                            raw ? Activation::kNone : config.label_activation)};
+  };
+  return Submit(std::move(batch), std::move(layout), call);
+}
+
+absl::StatusOr<Prepared> PrepareTeiRerank(JsonField body,
+                                          const Encoder& encoder,
+                                          const Call& call) {
+  TENON_ASSIGN_OR_RETURN(const bool raw, body["raw_scores"].BoolOr(false));
+  TENON_ASSIGN_OR_RETURN(const bool return_texts,
+                         body["return_text"].BoolOr(false));
+  TENON_ASSIGN_OR_RETURN(
+      Candidates candidates,
+      ReadCandidates(body, body["texts"], return_texts, encoder, call));
+  Layout layout{.keep_best = candidates.batch.size(),
+                .word_error = TeiErrorResponse};
+  layout.make_entry = [raw, texts = std::move(candidates.texts)](
+                          int index, std::span<const float> logit) {
+    Entry entry = StartRank(index, "score", logit,
+                            raw ? Activation::kNone : Activation::kSigmoid);
+    if (!texts.empty())
+      absl::StrAppend(&entry.json, R"(,"text":)", texts[index]);
+    entry.json += '}';
+    return entry;
+  };
+  return Submit(std::move(candidates.batch), std::move(layout), call);
+}
+
+absl::StatusOr<Prepared> PrepareCohereRerank(JsonField body,
+                                             const Encoder& encoder,
+                                             const Call& call) {
+  TENON_RETURN_IF_ERROR(
+      openai::RequireNeutral(body["rank_fields"], R"(["text"])"));
+  TENON_RETURN_IF_ERROR(
+      openai::RequireNeutral(body["max_chunks_per_doc"], "1"));
+  TENON_RETURN_IF_ERROR(
+      openai::RequireNeutral(body["max_tokens_per_doc"], "0"));
+  TENON_ASSIGN_OR_RETURN(const bool activate,
+                         body["use_activation"].BoolOr(true));
+  TENON_ASSIGN_OR_RETURN(
+      const Activation activation,
+      activate ? encoder.config.relevance_activation : Activation::kNone);
+  TENON_ASSIGN_OR_RETURN(const bool return_texts,
+                         body["return_documents"].BoolOr(true));
+  int64_t top_n = 0;
+  if (const JsonField field = body["top_n"]; field.present()) {
+    TENON_ASSIGN_OR_RETURN(top_n, field.Integer(0, INT32_MAX));
+  }
+  TENON_ASSIGN_OR_RETURN(
+      Candidates candidates,
+      ReadCandidates(body, body["documents"], return_texts, encoder, call));
+
+  const Batch& batch = candidates.batch;
+  thread_local absl::BitGen random;
+  Layout layout{
+      .prefix = absl::StrCat(
+          R"({"id":"rerank-)",
+          absl::Hex(absl::Uniform<uint64_t>(random), absl::kZeroPad16),
+          R"(","results":[)"),
+      .suffix = R"(],"model":)",
+      .keep_best = top_n > 0 ? top_n : batch.size(),
+      .word_error = openai::ErrorResponse};
+  AppendJsonString(encoder.name, layout.suffix);
+  absl::StrAppend(&layout.suffix, R"(,"usage":{"prompt_tokens":)",
+                  batch.tokens(), R"(,"total_tokens":)", batch.tokens(), "}}");
+  layout.make_entry = [activation, texts = std::move(candidates.texts)](
+                          int index, std::span<const float> logit) {
+    Entry entry = StartRank(index, "relevance_score", logit, activation);
+    if (!texts.empty()) {
+      absl::StrAppend(&entry.json, R"(,"document":{"text":)", texts[index],
+                      "}");
+    }
+    entry.json += '}';
+    return entry;
+  };
+  return Submit(std::move(candidates.batch), std::move(layout), call);
+}
+
+}  // namespace tenon::gateway::embedding

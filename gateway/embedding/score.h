@@ -1,0 +1,31 @@
+// The routes of a model that classifies. Each takes the request's parsed body.
+// The model has one label for each number of its vectors, and a reranker has
+// one in all.
+
+#ifndef TENON_GATEWAY_EMBEDDING_SCORE_H_
+#define TENON_GATEWAY_EMBEDDING_SCORE_H_
+
+#include "absl/status/statusor.h"
+#include "gateway/embedding/encoder.h"
+#include "gateway/routing/intake.h"
+#include "gateway/text/json_field.h"
+
+namespace tenon::gateway::embedding {
+
+// /predict. `encoder` must outlive the result.
+absl::StatusOr<Prepared> PreparePredict(JsonField body, const Encoder& encoder,
+                                        const Call& call);
+
+// /rerank
+absl::StatusOr<Prepared> PrepareTeiRerank(JsonField body,
+                                          const Encoder& encoder,
+                                          const Call& call);
+
+// /v1/rerank
+absl::StatusOr<Prepared> PrepareCohereRerank(JsonField body,
+                                             const Encoder& encoder,
+                                             const Call& call);
+
+}  // namespace tenon::gateway::embedding
+
+#endif  // TENON_GATEWAY_EMBEDDING_SCORE_H_

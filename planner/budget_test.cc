@@ -38,13 +38,13 @@ class BudgetTest : public testing::Test {
     device_.set_reserve_bytes(5000);
     device_.set_workspace_bytes(3000);
     const ir::MemoryPlan memory = Plan(request_).value().program().memory();
-    fixed_bytes_ = memory.weight_bytes() + memory.arena_bytes() + 5000 + 3000 +
-                   StepRegion(3, 2, kContextPages).bytes();
+    fixed_bytes_ = memory.weight_bytes() + memory.arena_bytes() + 5000 + 3000;
   }
 
   // The spare page included.
   int64_t BytesFor(int pages) const {
-    return fixed_bytes_ + (pages + 1) * kPageBytes;
+    return fixed_bytes_ + StepRegion(3, 2, kContextPages, {pages, 16}).bytes() +
+           (pages + 1) * kPageBytes;
   }
   int NumPages() const {
     return Plan(request_).value().program().limits().num_pages();
@@ -69,6 +69,14 @@ TEST_F(BudgetTest, PagesTakeWhatIsLeft) {
 
 TEST_F(BudgetTest, NeverHoldsMoreThanAllSequencesAtFullLength) {
   EXPECT_EQ(NumPages(), 2 * kContextPages);
+}
+
+TEST_F(BudgetTest, AnEncoderHoldsNoMoreThanOneStep) {
+  request_ = SmallEncoder();
+  request_.mutable_options()->set_max_batch_tokens(100);
+  request_.mutable_options()->set_max_sequences(4);
+  // Sequences of 97, 1, 1 and 1 tokens.
+  EXPECT_EQ(NumPages(), 7 + 3);
 }
 
 TEST_F(BudgetTest, TheDefaultCapYieldsToOneContextAndToAStatedBudget) {
@@ -110,7 +118,7 @@ TEST_F(BudgetTest, RandomPlansKeepWithinTheBudgetAndHoldOneContext) {
   std::mt19937 random(1);
   int plans = 0;
   for (int trial = 0; trial < 500; ++trial) {
-    options_.set_memory_bytes(1 + random() % 80000);
+    options_.set_memory_bytes(1 + random() % 200000);
     options_.set_max_batch_tokens(random() % 40);
     options_.set_max_sequences(random() % 10);
     device_.set_page_size(1 + random() % 40);
@@ -127,10 +135,11 @@ TEST_F(BudgetTest, RandomPlansKeepWithinTheBudgetAndHoldOneContext) {
     EXPECT_GE(limits.num_pages(), context_pages);
     EXPECT_GE(memory.kv_cache_bytes(),
               (limits.num_pages() + 1) * limits.page_size() * kPageBytes / 16);
-    EXPECT_EQ(memory.step_bytes(),
-              StepRegion(limits.max_batch_tokens(), limits.max_sequences(),
-                         context_pages)
-                  .bytes());
+    EXPECT_EQ(
+        memory.step_bytes(),
+        StepRegion(limits.max_batch_tokens(), limits.max_sequences(),
+                   context_pages, {limits.num_pages(), limits.page_size()})
+            .bytes());
   }
   EXPECT_GT(plans, 200);
 }

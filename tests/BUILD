@@ -60,6 +60,12 @@ pytest_test(
 )
 
 pytest_test(
+    name = "sampling_test",
+    size = "medium",
+    data = [":servers"],
+)
+
+pytest_test(
     name = "serving_test",
     size = "medium",
     data = [":servers"],

@@ -110,7 +110,9 @@ Step FirstStep() {
   for (const int slot : {0, 2}) {
     Step::Start& start = *step.add_starts();
     start.set_slot(slot);
+    start.set_prompt_length(3);
     start.mutable_sampling()->set_top_logprobs(slot);
+    start.mutable_sampling()->set_frequency_penalty(slot);
     step.add_page_slots(slot);
     step.add_pages(slot);
     AddChunk(step, slot, 0, {1, slot, 3});
@@ -162,6 +164,15 @@ TEST(KernelServiceTest, ABadStepEndsItsCallAndTheServiceGoesOn) {
       {[](Step& s) { s.set_first_positions(0, 14); }, "no page"},
       {[](Step& s) { s.set_token_counts(0, 7); }, "does not hold"},
       {[](Step& s) { s.clear_samples(); }, "differ in length"},
+      {[](Step& s) { s.add_scores(true); }, "differ in length"},
+      {[](Step& s) { s.add_scored_tokens(-1); }, "token -1"},
+      {[](Step& s) { s.add_scored_tokens(1); }, "score 0 tokens"},
+      {[](Step& s) {
+         s.mutable_scores()->Resize(2, true);
+         s.mutable_scored_tokens()->Resize(4, 1);
+       },
+       "at most 3 tokens"},
+      {[](Step& s) { s.mutable_starts(0)->set_prompt_length(-1); }, "negative"},
       {[](Step& s) { s.Clear(); }, "1 to 8 tokens"}};
   for (const auto& [spoil, message] : cases) {
     const auto stream = kernels::OpenStepStream(channel);
@@ -172,6 +183,22 @@ TEST(KernelServiceTest, ABadStepEndsItsCallAndTheServiceGoesOn) {
     TENON_EXPECT_OK(stream->Receive().status());
     EXPECT_THAT(stream->Receive().status(), IsInvalid(message));
   }
+}
+
+TEST(KernelServiceTest, AProgramOfTheFirstReleaseRunsButAdjustsNoLogits) {
+  ir::Program program = SmallProgram();
+  program.clear_adjusted_logits();
+  // What that planner gave these limits.
+  program.mutable_memory()->set_step_bytes(2560);
+  const auto backend = Reference();
+  TENON_ASSERT_OK_AND_ASSIGN(const auto executor,
+                             kernels::Executor::Create(program, *backend));
+  Step step = FirstStep();
+  EXPECT_THAT(executor->Submit(step), IsInvalid("no room to adjust logits"));
+  executor->ForgetSequences();
+  step.mutable_starts(1)->clear_sampling();
+  TENON_ASSERT_OK(executor->Submit(step));
+  EXPECT_EQ(executor->Collect()->tokens_size(), 2);
 }
 
 TEST(KernelServiceTest, AWeightOutsideItsFileIsRefusedByName) {

@@ -147,12 +147,22 @@ absl::StatusOr<v1::PlanResponse> CompleteEncoder(const v1::PlanRequest& request,
                                                  const Draft& draft) {
   const int32_t wanted_length = limits.max_sequence_length();
   absl::StatusOr<v1::PlanResponse> response = Complete(request, limits, draft);
-  while (absl::IsResourceExhausted(response.status()) &&
-         request.options().max_sequence_length() == 0 &&
+  const auto half_may_be_longer = [&] {
+    return response.ok() ? response->program().limits().max_sequence_length() <
+                               limits.max_sequence_length() / 2
+                         : absl::IsResourceExhausted(response.status());
+  };
+  while (half_may_be_longer() && request.options().max_sequence_length() == 0 &&
          limits.max_sequence_length() > limits.max_batch_tokens()) {
     limits.set_max_sequence_length(
         std::max(limits.max_sequence_length() / 2, limits.max_batch_tokens()));
     response = Complete(request, limits, draft);
+  }
+  if (absl::IsResourceExhausted(response.status()) &&
+      limits.max_sequence_length() > limits.max_batch_tokens()) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat(response.status().message(),
+                     "; an encoder's activations shrink with --max-model-len"));
   }
   if (response.ok() && limits.max_sequence_length() < wanted_length) {
     response->add_notices(absl::StrCat(

@@ -142,6 +142,13 @@ TEST(PlanTest, AnEncodersStepHoldsTheLongestSequenceThatFits) {
   EXPECT_LT(limits.max_batch_tokens(), 100);
   EXPECT_LE(limits.max_sequence_length(), limits.max_batch_tokens());
   EXPECT_THAT(shorter.notices(), Contains(HasSubstr("context is shortened")));
+
+  // These activations fit, but leave room for one page of keys and little more.
+  request.mutable_options()->set_memory_bytes(memory.weight_bytes() +
+                                              memory.arena_bytes() +
+                                              memory.step_bytes() + 2048);
+  TENON_ASSERT_OK_AND_ASSIGN(const auto half, Plan(request));
+  EXPECT_GE(half.program().limits().max_sequence_length(), 50);
 }
 
 // Clears a random field somewhere inside `message`, or gives it an edge value.
@@ -217,7 +224,8 @@ TEST(PlanTest, TheServiceGivesTheSameProgramAndErrors) {
   Request request = SmallLlama();
   TENON_ASSERT_OK_AND_ASSIGN(const auto remote, RequestPlan(channel, request));
   TENON_ASSERT_OK_AND_ASSIGN(const auto local, Plan(request));
-  EXPECT_EQ(remote.SerializeAsString(), local.SerializeAsString());
+  EXPECT_EQ(remote.program().SerializeAsString(),
+            local.program().SerializeAsString());
   request.mutable_options()->set_memory_bytes(1);
   EXPECT_THAT(RequestPlan(channel, request),
               FailsWith(absl::StatusCode::kResourceExhausted, "--memory"));

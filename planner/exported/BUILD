@@ -67,6 +67,7 @@ cc_library(
         "//common:status",
         "//planner:packing",
         "//planner:packing_checker",
+        "//planner/packing:search",
         "@deps//:abseil",
     ],
 )

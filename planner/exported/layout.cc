@@ -15,6 +15,7 @@
 #include "common/ir.h"
 #include "common/status.h"
 #include "planner/packing.h"
+#include "planner/packing/search.h"
 #include "planner/packing_checker.h"
 
 namespace tenon::planner::exported {
@@ -22,7 +23,6 @@ namespace {
 
 constexpr int64_t kMaxAlignment = 1 << 20;
 constexpr int kMaxNode = 1 << 24;
-constexpr int64_t kMaxSum = int64_t{1} << 60;
 
 Packing PackBump(absl::Span<const Buffer> buffers) {
   Packing packing;
@@ -76,9 +76,11 @@ Packing Pack(absl::Span<const Buffer> buffers, LayoutAlgorithm algorithm) {
     case LayoutAlgorithm::kStorageGroups:
       return PackStorageGroups(buffers);
     case LayoutAlgorithm::kGreedyBySize:
+      return PackGreedyBySize(buffers);
+    case LayoutAlgorithm::kSearch:
       break;
   }
-  return PackGreedyBySize(buffers);
+  return PackTightly(buffers);
 }
 
 }  // namespace
@@ -100,7 +102,8 @@ absl::StatusOr<ir::Layout> PlanLayout(ir::Layout layout,
                              " has the lifetime [", slot.first_node(), ", ",
                              slot.last_node(), "]");
     }
-    if (slot.size() < 0 || slot.size() > kMaxProduct || sum > kMaxSum) {
+    if (slot.size() < 0 || slot.size() > kMaxProduct ||
+        sum > kMaxTotalBufferBytes - kMaxProduct) {
       return InvalidArgument("the slot of value ", slot.value(),
                              " has the size ", slot.size());
     }

@@ -18,13 +18,14 @@ enum class LayoutAlgorithm {
   // there are freed. Groups lie end to end, each as large as its largest
   // member.
   kStorageGroups,
+  // See PackTightly.
+  kSearch,
 };
 
 // Rounds the slots' sizes up to the alignment, and sets their offsets and the
 // total. Fails with InvalidArgument on a malformed layout.
 absl::StatusOr<ir::Layout> PlanLayout(
-    ir::Layout layout,
-    LayoutAlgorithm algorithm = LayoutAlgorithm::kGreedyBySize);
+    ir::Layout layout, LayoutAlgorithm algorithm = LayoutAlgorithm::kSearch);
 
 }  // namespace tenon::planner::exported
 

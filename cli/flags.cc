@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "CLI/CLI.hpp"
@@ -32,6 +33,20 @@ void AddCount(CLI::App& app, const std::string& name,
               const std::string& help) {
   app.add_option_function<int>(name, set, help)
       ->check(CLI::Range(1, INT32_MAX).description(""));
+}
+
+void AddSamplingFlags(CLI::App& app, std::optional<double>& temperature,
+                      std::optional<uint64_t>& seed) {
+  app.add_option(
+      "--temperature", temperature,
+      "0 always takes the likeliest token (default: the checkpoint's)");
+  app.add_option("--seed", seed, "Makes sampling repeatable");
+}
+
+void AddChatTemplateFlag(CLI::App& app, std::string& file) {
+  app.add_option("--chat-template", file,
+                 "A Jinja file to use in place of the checkpoint's template")
+      ->check(CLI::ExistingFile);
 }
 
 }  // namespace
@@ -119,6 +134,7 @@ void AddGatewayFlags(CLI::App& app, gateway::GatewayOptions& options) {
       ->capture_default_str();
   app.add_option("--served-model-name", options.served_model_name,
                  "The model's name in the API (default: MODEL)");
+  AddChatTemplateFlag(app, options.chat_template_file);
   app.add_flag("--vllm-metric-names", options.vllm_metric_names,
                "Give /metrics the names that vLLM uses");
 }
@@ -129,10 +145,17 @@ void AddGenerateFlags(CLI::App& app, gateway::GenerateTextOptions& options) {
   AddCount(
       app, "--max-tokens", [&](int n) { options.max_tokens = n; },
       "The most tokens to generate (default: 256)");
-  app.add_option(
-      "--temperature", options.temperature,
-      "0 always takes the likeliest token (default: the checkpoint's)");
-  app.add_option("--seed", options.seed, "Makes sampling repeatable");
+  AddSamplingFlags(app, options.temperature, options.seed);
+}
+
+void AddChatFlags(CLI::App& app, gateway::ChatOptions& options) {
+  app.add_option("--system", options.system_prompt,
+                 "A system message to open the conversation");
+  AddCount(
+      app, "--max-tokens", [&](int n) { options.max_tokens = n; },
+      "The most tokens in an answer (default: what the context leaves)");
+  AddSamplingFlags(app, options.temperature, options.seed);
+  AddChatTemplateFlag(app, options.chat_template_file);
 }
 
 void AddListenFlag(CLI::App& app, Service service, std::string& address) {

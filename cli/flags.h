@@ -22,6 +22,7 @@ void AddPlanFlags(CLI::App& app, planner::v1::PlanOptions& options);
 void AddSchedulerFlags(CLI::App& app, scheduler::SchedulerOptions& options);
 void AddGatewayFlags(CLI::App& app, gateway::GatewayOptions& options);
 void AddGenerateFlags(CLI::App& app, gateway::GenerateTextOptions& options);
+void AddChatFlags(CLI::App& app, gateway::ChatOptions& options);
 
 enum class Service { kKernels, kPlanner, kScheduler };
 

@@ -1,5 +1,7 @@
 #include "cli/model_commands.h"
 
+#include <unistd.h>
+
 #include <iostream>
 #include <memory>
 #include <string_view>
@@ -42,6 +44,23 @@ Action AddGenerateCommand(CLI::App& app) {
         [](std::string_view text) { std::cout << text << std::flush; }));
     std::cout << '\n';
     return absl::OkStatus();
+  };
+}
+
+Action AddChatCommand(CLI::App& app) {
+  const auto flags = std::make_shared<ModelFlags>();
+  const auto options = std::make_shared<gateway::ChatOptions>();
+  flags->Declare(app);
+  AddChatFlags(app, *options);
+  return [flags, options]() -> absl::Status {
+    TENON_ASSIGN_OR_RETURN(const LocalServices services,
+                           StartLocalServices(*flags));
+    options->checkpoint_folder = services.folder;
+    options->interactive = isatty(STDIN_FILENO) != 0;
+    return gateway::ChatByLine(
+        *options,
+        scheduler::MakeConnector(services.scheduler->InProcessChannel()),
+        std::cin, std::cout, std::cerr);
   };
 }
 

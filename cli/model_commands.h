@@ -9,6 +9,7 @@ namespace tenon::cli {
 
 Action AddServeCommand(CLI::App& app);
 Action AddGenerateCommand(CLI::App& app);
+Action AddChatCommand(CLI::App& app);
 
 }  // namespace tenon::cli
 

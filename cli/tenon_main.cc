@@ -11,6 +11,7 @@ constexpr Command kCommands[] = {
     {"serve", "Serve a model over an OpenAI-compatible API", AddServeCommand},
     {"generate", "Stream one completion to standard output",
      AddGenerateCommand},
+    {"chat", "Talk with a model in the terminal", AddChatCommand},
     {"plan", "Say what fits in memory and where each byte goes",
      AddPlanCommand},
     {"pack", "Give offsets to a table of buffers", AddPackCommand},

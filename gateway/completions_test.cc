@@ -59,7 +59,8 @@ TEST_F(GatewayTest, PassesSettingsToTheScheduler) {
 
 TEST_F(GatewayTest, TakesDefaultsFromTheCheckpoint) {
   WriteFile("generation_config.json", R"({"eos_token_id": [7, 5, 50256],
-      "temperature": 0.75, "top_p": 0.5, "top_k": 20})");
+      "temperature": 0.75, "top_p": 0.5, "top_k": 20, "min_p": 0.125,
+      "repetition_penalty": 1.5})");
   Start();
   const auto request = SubmitOne(absl::StrCat(R"({"top_k": -1, "prompt": ")",
                                               std::string(60, 'a'), "\"}"));
@@ -67,7 +68,52 @@ TEST_F(GatewayTest, TakesDefaultsFromTheCheckpoint) {
   EXPECT_EQ(request.sampling().temperature(), 0.75);
   EXPECT_EQ(request.sampling().top_p(), 0.5);
   EXPECT_EQ(request.sampling().top_k(), 0);
+  EXPECT_EQ(request.sampling().min_p(), 0.125);
+  EXPECT_EQ(request.sampling().repetition_penalty(), 1.5);
   EXPECT_EQ(request.max_tokens(), 4);
+}
+
+TEST_F(GatewayTest, NothingStopsAChoiceWithinMinTokens) {
+  Start();
+  const auto request = SubmitOne(
+      R"({"prompt": "a", "min_tokens": 3, "stop": "xy", "stop_token_ids": [9]})");
+  EXPECT_EQ(request.sampling().min_tokens(), 3);
+  EXPECT_THAT(request.sampling().early_banned_tokens(), ElementsAre(9, kEos));
+  Emit(request, {'x', 'y', 'x', 'y'});
+  EXPECT_EQ(ChoiceField(client_->ReadReply().body, "text"), "xy");
+}
+
+TEST_F(GatewayTest, EchoesThePromptBeforeTheFirstToken) {
+  Start();
+  const auto request = SubmitOne(R"({"prompt": "<pad>é", "echo": true,
+      "logprobs": 0, "stream": true, "stop": "é"})");
+  EXPECT_TRUE(request.score_prompt());
+  scheduler_.Reply(absl::StrCat(
+      "outputs { request_id: ", request.id(),
+      " token: 256 logprobs { logprob: -3 }"
+      " prompt_logprobs { logprob: -1 } prompt_logprobs { logprob: -2 } }"));
+  Emit(request, {'!'}, "LENGTH");
+  EXPECT_THAT(ReadEvents(),
+              ElementsAre(HasMember("choices", R"([{"index": 0,
+      "text": "<pad>éhi", "finish_reason": null, "logprobs": {
+        "tokens": ["<pad>", "bytes:\\xc3", "bytes:\\xa9", "hi"],
+        "token_logprobs": [null, -1, -2, -3],
+        "top_logprobs": [null, {"bytes:\\xc3": -1}, {"bytes:\\xa9": -2},
+                         {"hi": -3}],
+        "text_offset": [0, 5, 5, 6]}}])"),
+                          HasSubstr(R"("text_offset":[8])"), "[DONE]"));
+}
+
+TEST_F(GatewayTest, EchoesIdsWithoutGenerating) {
+  Start();
+  const auto request =
+      SubmitOne(R"({"prompt": [258, 256, 33], "echo": true, "max_tokens": 0})");
+  EXPECT_TRUE(request.score_prompt());
+  scheduler_.Reply(absl::StrCat("outputs { request_id: ", request.id(),
+                                " finish { reason: REASON_LENGTH } }"));
+  EXPECT_THAT(client_->ReadReply().body,
+              HasMember("choices", R"([{"index": 0, "text": "hi!",
+                  "logprobs": null, "finish_reason": "length"}])"));
 }
 
 TEST_F(GatewayTest, GivesEachPromptItsChoices) {

@@ -1,6 +1,7 @@
 // Bad requests, bad clients and a scheduler that fails.
 
 #include <cstdint>
+#include <numeric>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -26,6 +27,10 @@ std::string ArrayOf(int count, const std::string& element) {
 
 TEST_F(GatewayTest, NamesTheFieldThatIsWrong) {
   Start();
+  std::string too_many_biases = R"({"0": 0)";
+  for (int id = 1; id <= 1024; ++id) {
+    absl::StrAppend(&too_many_biases, ",\"", id, "\": 0");
+  }
   const std::tuple<std::string, std::string, std::string> cases[] = {
       {"prompt", "[1, 300]", "token id 300"},
       {"prompt", "[[1], [2, -1]]", "'prompt[1][1]' must be an integer"},
@@ -63,10 +68,22 @@ TEST_F(GatewayTest, NamesTheFieldThatIsWrong) {
       {"stream_options", "true", "object"},
       {"cache_salt", "1", "string"},
       {"model", "1", "string"},
-      {"echo", "true", "not supported"},
+      {"echo", "1", "true or false"},
+      {"suffix", R"("x")", "not supported"},
       {"best_of", "2", "not supported"},
-      {"logit_bias", R"({"1": 5})", "not supported"},
-      {"presence_penalty", "0.5", "not supported"},
+      {"logit_bias", R"({"300": 5})", "token id 300"},
+      {"logit_bias", R"({"-1": 5})", "not a token id"},
+      {"logit_bias", R"({"4294967297": 5})", "not a token id"},
+      {"logit_bias", R"({"1": 5, "01": 5})", "not a token id"},
+      {"logit_bias", R"({"1": 1e39})", "from -100 to 100"},
+      {"logit_bias", "[1]", "must be an object"},
+      {"logit_bias", too_many_biases + "}", "more than 1024"},
+      {"presence_penalty", "2.5", "from -2 to 2"},
+      {"frequency_penalty", "-1e300", "from -2 to 2"},
+      {"repetition_penalty", "0", "from 0.01"},
+      {"min_p", "1.5", "from 0 to 1"},
+      {"min_tokens", "-1", "from 0"},
+      {"min_tokens", "17", "'max_tokens' is 16"},
       {"response_format", R"({"type": "json_object"})", "not supported"},
   };
   for (const auto& [field, value, message] : cases) {
@@ -108,6 +125,8 @@ TEST_F(GatewayTest, BoundsTheWorkOfOneRequest) {
   ExpectRefusal(R"({"n": 128, "prompt": )" + ArrayOf(17, "[1]") + "}", 400, "n",
                 "at most 2048");
   ExpectRefusal(R"({"n": 51, "prompt": [1, 2]})", 400, "prompt", "100 tokens");
+  ExpectRefusal(R"({"prompt": [256], "n": 2, "echo": true})", 400, "echo",
+                "more than 3 bytes");
   ExpectRefusal(ArrayOf(101, "0"), 400, "", "more than 100 values");
   ExpectRefusal(ArrayOf(30, "{}"), 400, "", "more than 30 strings");
   ExpectRefusal(R"({"model": "\")" + std::string(200, ',') + "\"}", 404,
@@ -121,10 +140,12 @@ TEST_F(GatewayTest, BoundsTheWorkOfOneRequest) {
 }
 
 TEST_F(GatewayTest, BoundsWhatSmallBodiesExpandTo) {
-  options_.request_limits.max_queued_bytes = 1 << 20;
+  options_.request_limits.max_queued_bytes = 1 << 18;
   Start();
-  const std::string body = R"({"prompt": "a", "n": 128, "stop_token_ids": )" +
-                           ArrayOf(1024, "1") + "}";
+  std::vector<int> ids(256);
+  std::iota(ids.begin(), ids.end(), 0);
+  const std::string body = R"({"prompt": "a", "n": 128, "stop_token_ids": [)" +
+                           absl::StrJoin(ids, ",") + "]}";
   http::TestClient neighbour(gateway_->port());
   neighbour.Post("/v1/completions", body);
   const auto first = scheduler_.Receive();

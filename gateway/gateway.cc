@@ -98,8 +98,13 @@ absl::StatusOr<std::unique_ptr<Gateway>> Gateway::Start(
   TENON_ASSIGN_OR_RETURN(
       std::unique_ptr<http::Server> server,
       http::Server::Listen(options.host, options.port, options.http_limits));
-  TENON_ASSIGN_OR_RETURN(TextConfig text_config,
-                         LoadTextConfig(options.checkpoint_folder));
+  TENON_ASSIGN_OR_RETURN(
+      TextConfig text_config,
+      LoadTextConfig(options.checkpoint_folder, options.chat_template_file));
+  if (const absl::Status& chat = text_config.chat_template.status();
+      !chat.ok() && !absl::IsNotFound(chat)) {
+    LOG(WARNING) << "Chat requests will be refused: " << chat.message();
+  }
   TENON_ASSIGN_OR_RETURN(auto encoder_config, embedding::LoadEncoderConfig(
                                                   options.checkpoint_folder));
   return std::unique_ptr<Gateway>(new Gateway(std::make_unique<Impl>(

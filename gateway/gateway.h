@@ -17,6 +17,8 @@ struct GatewayOptions {
   // Holds tokenizer.json, generation_config.json and config.json, any of which
   // may be missing.
   std::string checkpoint_folder;
+  // If not empty, replaces the checkpoint's template.
+  std::string chat_template_file;
   std::string served_model_name;
   std::string host = "127.0.0.1";
   // 0 picks a free port.

@@ -67,7 +67,7 @@ void GatewayTest::Start(std::string_view limits) {
 }
 
 scheduler::v1::GenerateRequest GatewayTest::Submit(std::string_view body) {
-  client_->Post("/v1/completions", body);
+  client_->Post(route_, body);
   return scheduler_.Receive();
 }
 
@@ -113,7 +113,7 @@ http::Reply GatewayTest::Get(std::string_view path) const {
 void GatewayTest::ExpectRefusal(std::string_view body, int status,
                                 std::string_view param,
                                 std::string_view message) {
-  client_->Post("/v1/completions", body);
+  client_->Post(route_, body);
   const http::Reply reply = client_->ReadReply();
   SCOPED_TRACE(absl::StrCat(body.substr(0, 100), " got ", reply.body));
   EXPECT_EQ(reply.status, status);

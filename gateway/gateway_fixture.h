@@ -42,7 +42,7 @@ class GatewayTest : public ::testing::Test {
   void StartWithoutScheduler();
   void Start(std::string_view limits = kLimits);
 
-  // Posts a completion, and returns what the scheduler gets for it.
+  // Posts to `route_`, and returns what the scheduler gets for it.
   scheduler::v1::GenerateRequest Submit(std::string_view body);
   scheduler::v1::Request SubmitOne(std::string_view body) {
     return Submit(body).requests(0);
@@ -63,6 +63,7 @@ class GatewayTest : public ::testing::Test {
   void ExpectRefusal(std::string_view body, int status, std::string_view param,
                      std::string_view message);
 
+  std::string route_ = "/v1/completions";
   GatewayOptions options_;
   FakeScheduler scheduler_;
   std::unique_ptr<Gateway> gateway_;

@@ -1,66 +1,83 @@
 #include "gateway/generate_text.h"
 
+#include <cstdint>
 #include <functional>
-#include <memory>
+#include <istream>
 #include <optional>
+#include <ostream>
+#include <string>
 #include <string_view>
 #include <utility>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/strip.h"
 #include "common/status.h"
-#include "gateway/generation/byte_budget.h"
-#include "gateway/generation/dispatcher.h"
-#include "gateway/generation/generation.h"
-#include "gateway/generation/observer.h"
+#include "gateway/generation/blocking_client.h"
+#include "gateway/generation/chat_prompt.h"
 #include "gateway/generation/sampling_options.h"
-#include "gateway/generation/sink.h"
-#include "gateway/generation/task_queue.h"
+#include "gateway/generation/spec.h"
 #include "gateway/generation/text_config.h"
+#include "gateway/text/utf8.h"
 
 namespace tenon::gateway {
 namespace {
 
 constexpr int kDefaultMaxTokens = 256;
+constexpr std::string_view kByteOrderMark = "\uFEFF";
 
-class TextSink : public GenerationSink {
- public:
-  TextSink(std::function<void(std::string_view)> on_text,
-           std::optional<absl::Status>& outcome)
-      : on_text_(std::move(on_text)), outcome_(outcome) {}
-
-  absl::Status OnDelta(const Delta& delta) override {
-    if (!delta.text.empty()) on_text_(delta.text);
-    return absl::OkStatus();
-  }
-
-  void OnEnd(const absl::StatusOr<Usage>& result) override {
-    outcome_ = result.status();
-  }
-
- private:
-  std::function<void(std::string_view)> on_text_;
-  std::optional<absl::Status>& outcome_;
-};
-
-struct ConnectionWatch : DispatchObserver {
-  void OnDisconnected(const absl::Status& reason) override { status = reason; }
-
-  absl::Status status;
-};
-
-absl::StatusOr<GenerationSpec> MakeSpec(const GenerateTextOptions& options) {
-  if (options.max_tokens.value_or(1) < 1) {
+absl::StatusOr<GenerationSpec> MakeSpec(std::optional<int> max_tokens,
+                                        std::optional<double> temperature,
+                                        std::optional<uint64_t> seed) {
+  if (max_tokens.value_or(1) < 1) {
     return InvalidArgument("'max_tokens' must be at least 1");
   }
-  const double temperature = options.temperature.value_or(0);
-  if (!(temperature >= 0 && temperature <= kMaxTemperature)) {
+  if (temperature && !(*temperature >= 0 && *temperature <= kMaxTemperature)) {
     return InvalidArgument("'temperature' must be a number from 0 to ",
                            kMaxTemperature);
   }
-  return GenerationSpec{.prompts = {options.prompt},
-                        .max_tokens = options.max_tokens,
+  return GenerationSpec{.max_tokens = max_tokens,
                         .default_max_tokens = kDefaultMaxTokens,
-                        .sampling = {.temperature = options.temperature},
-                        .seed = options.seed};
+                        .sampling = {.temperature = temperature},
+                        .seed = seed};
+}
+
+absl::StatusOr<TextConfig> LoadWithTokenizer(const std::string& folder,
+                                             const std::string& template_file) {
+  TENON_ASSIGN_OR_RETURN(TextConfig config,
+                         LoadTextConfig(folder, template_file));
+  if (config.tokenizer) return config;
+  return absl::NotFoundError(absl::StrCat(
+      folder, " has no tokenizer.json, so it can only be served token ids"));
+}
+
+absl::Status AddMessage(std::string_view role, std::string_view content,
+                        Chat& chat) {
+  if (!IsValidUtf8(content)) {
+    return InvalidArgument("the ", role, " message is not valid UTF-8");
+  }
+  chat.messages.push_back({{"role", role}, {"content", content}});
+  return absl::OkStatus();
+}
+
+// Returns `chat` with the question and its answer.
+absl::StatusOr<Chat> TakeTurn(Chat chat, std::string_view question,
+                              GenerationSpec spec, const TextConfig& config,
+                              BlockingClient& client, std::ostream& answers,
+                              std::ostream& notes) {
+  TENON_RETURN_IF_ERROR(AddMessage("user", question, chat));
+  TENON_ASSIGN_OR_RETURN(spec.prompts.emplace_back(), RenderChat(chat, config));
+  std::string answer;
+  TENON_ASSIGN_OR_RETURN(const FinishReason finish,
+                         client.Generate(spec, [&](std::string_view text) {
+                           answers << text << std::flush;
+                           answer += text;
+                         }));
+  answers << '\n' << std::flush;
+  if (finish == FinishReason::kLength) {
+    notes << "(cut short by --max-tokens or the end of the context)\n";
+  }
+  TENON_RETURN_IF_ERROR(AddMessage("assistant", answer, chat));
+  return chat;
 }
 
 }  // namespace
@@ -68,37 +85,62 @@ absl::StatusOr<GenerationSpec> MakeSpec(const GenerateTextOptions& options) {
 absl::Status GenerateText(const GenerateTextOptions& options,
                           scheduler::Connector connector,
                           std::function<void(std::string_view)> on_text) {
-  TENON_ASSIGN_OR_RETURN(const GenerationSpec spec, MakeSpec(options));
-  TENON_ASSIGN_OR_RETURN(const TextConfig config,
-                         LoadTextConfig(options.checkpoint_folder));
-  if (!config.tokenizer) {
-    return absl::NotFoundError(absl::StrCat(
-        options.checkpoint_folder,
-        " has no tokenizer.json, so it can only be served token ids"));
-  }
-
-  TaskQueue tasks(/*num_threads=*/0);
-  ConnectionWatch connection;
-  Dispatcher dispatcher(
-      std::move(connector), [&](Task task) { tasks.Post(std::move(task)); },
-      connection);
-  dispatcher.Connect();
-  while (!dispatcher.limits().ok()) {
-    tasks.RunOne();
-    TENON_RETURN_IF_ERROR(connection.status);
-  }
-
-  const RequestLimits limits;
-  ByteBudget queue(limits.max_queued_bytes);
   TENON_ASSIGN_OR_RETURN(
-      Generation generation,
-      PrepareGeneration(spec, config, *dispatcher.limits(), limits, queue));
-  std::optional<absl::Status> outcome;
-  dispatcher.Submit(std::move(generation),
-                    std::make_unique<TextSink>(std::move(on_text), outcome),
-                    TimePoint::clock::now());
-  while (!outcome) tasks.RunOne();
-  return *outcome;
+      GenerationSpec spec,
+      MakeSpec(options.max_tokens, options.temperature, options.seed));
+  spec.prompts = {options.prompt};
+  TENON_ASSIGN_OR_RETURN(const TextConfig config,
+                         LoadWithTokenizer(options.checkpoint_folder, ""));
+  BlockingClient client(config, std::move(connector));
+  TENON_RETURN_IF_ERROR(client.Connect());
+  return client.Generate(spec, on_text).status();
+}
+
+absl::Status ChatByLine(const ChatOptions& options,
+                        scheduler::Connector connector, std::istream& input,
+                        std::ostream& answers, std::ostream& notes) {
+  TENON_ASSIGN_OR_RETURN(
+      GenerationSpec spec,
+      MakeSpec(options.max_tokens, options.temperature, options.seed));
+  UseChatDefaults(spec);
+  TENON_ASSIGN_OR_RETURN(
+      const TextConfig config,
+      LoadWithTokenizer(options.checkpoint_folder, options.chat_template_file));
+  BlockingClient client(config, std::move(connector));
+  TENON_RETURN_IF_ERROR(client.Connect());
+  TENON_RETURN_IF_ERROR(config.chat_template.status());
+
+  Chat opening;
+  if (options.system_prompt) {
+    TENON_RETURN_IF_ERROR(
+        AddMessage("system", *options.system_prompt, opening));
+  }
+  if (options.interactive) {
+    notes << "/clear forgets the conversation; /exit or Ctrl-D leaves.\n";
+  }
+  Chat chat = opening;
+  for (std::string line;;) {
+    if (options.interactive) notes << "> " << std::flush;
+    if (!std::getline(input, line)) break;
+    const std::string_view message =
+        absl::StripSuffix(absl::StripPrefix(line, kByteOrderMark), "\r");
+    const std::string_view command = absl::StripAsciiWhitespace(message);
+    if (command == "/exit") break;
+    if (command == "/clear") chat = opening;
+    if (command == "/clear" || command.empty()) continue;
+
+    absl::StatusOr<Chat> longer =
+        TakeTurn(chat, message, spec, config, client, answers, notes);
+    if (longer.ok()) {
+      chat = *std::move(longer);
+    } else if (options.interactive &&
+               absl::IsInvalidArgument(longer.status())) {
+      notes << longer.status().message() << '\n';
+    } else {
+      return longer.status();
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace tenon::gateway

@@ -1,8 +1,11 @@
+// Generation without HTTP, for the command line.
+
 #ifndef TENON_GATEWAY_GENERATE_TEXT_H_
 #define TENON_GATEWAY_GENERATE_TEXT_H_
 
 #include <cstdint>
 #include <functional>
+#include <iosfwd>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,6 +31,28 @@ struct GenerateTextOptions {
 absl::Status GenerateText(const GenerateTextOptions& options,
                           scheduler::Connector connector,
                           std::function<void(std::string_view)> on_text);
+
+struct ChatOptions {
+  std::string checkpoint_folder;
+  // If not empty, replaces the checkpoint's template.
+  std::string chat_template_file;
+  std::optional<std::string> system_prompt;
+  // For each answer. By default, what the context leaves.
+  std::optional<int> max_tokens;
+  // These default as above.
+  std::optional<double> temperature;
+  std::optional<uint64_t> seed;
+  // Whether a person is typing. They get a cue for each line, and may go on
+  // after a message is refused.
+  bool interactive = false;
+};
+
+// Takes each line of `input` as the user's next message, and answers it as
+// /v1/chat/completions would. The line "/clear" forgets the conversation, and
+// "/exit" ends it. Only answers go to `answers`; the rest goes to `notes`.
+absl::Status ChatByLine(const ChatOptions& options,
+                        scheduler::Connector connector, std::istream& input,
+                        std::ostream& answers, std::ostream& notes);
 
 }  // namespace tenon::gateway
 

@@ -1,6 +1,7 @@
 #include "gateway/generate_text.h"
 
 #include <cmath>
+#include <sstream>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -51,6 +52,30 @@ TEST_F(GenerateTextTest, RefusesBadOptions) {
   EXPECT_THAT(Generate({.temperature = NAN}), IsInvalid("temperature"));
   const std::jthread model([&] { scheduler_.Reply(kLimits); });
   EXPECT_THAT(Generate({.prompt = "\xff"}), IsInvalid("UTF-8"));
+}
+
+TEST_F(GenerateTextTest, ChatRemembersOnlyTheTurnsThatWereAnswered) {
+  WriteFile("chat_template.jinja",
+            "{% for m in messages %}{{ m.content }};{% endfor %}");
+  const std::jthread model([&] {
+    scheduler_.Reply(kLimits);
+    for (const std::string_view prompt : {"s;a;", "s;a;x;b;", "s;c;"}) {
+      const auto request = scheduler_.Receive().requests(0);
+      EXPECT_THAT(request.prompt(), ::testing::ElementsAreArray(prompt));
+      Emit(request, {'x', kEos}, "STOP_TOKEN");
+    }
+  });
+  std::istringstream input("\uFEFFa\r\n\r\n\xff\n" + std::string(64, 'z') +
+                           "\nb\n/clear\nc\n/exit\nd");
+  std::ostringstream answers;
+  std::ostringstream notes;
+  TENON_EXPECT_OK(ChatByLine({.checkpoint_folder = options_.checkpoint_folder,
+                              .system_prompt = "s",
+                              .interactive = true},
+                             scheduler_.connector(), input, answers, notes));
+  EXPECT_EQ(answers.str(), "x\nx\nx\n");
+  EXPECT_THAT(notes.str(), ::testing::HasSubstr("not valid UTF-8"));
+  EXPECT_THAT(notes.str(), ::testing::HasSubstr("context of 64"));
 }
 
 }  // namespace

@@ -24,6 +24,16 @@ pytest_test(
 )
 
 pytest_test(
+    name = "chat_test",
+    size = "large",
+    data = [
+        "//cli:tenon",
+        "//tests/support:answers",
+        "//tests/support:checkpoints",
+    ],
+)
+
+pytest_test(
     name = "embeddings_test",
     size = "large",
     data = [

@@ -3,9 +3,46 @@
 package(default_visibility = ["//visibility:private"])
 
 cc_library(
+    name = "blocking_client",
+    srcs = ["blocking_client.cc"],
+    hdrs = ["blocking_client.h"],
+    visibility = ["//gateway:__pkg__"],
+    deps = [
+        ":byte_budget",
+        ":dispatcher",
+        ":generation",
+        ":observer",
+        ":request_limits",
+        ":sink",
+        ":spec",
+        ":task_queue",
+        ":text_config",
+        "//common:status",
+        "//scheduler:client",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
     name = "byte_budget",
     hdrs = ["byte_budget.h"],
     visibility = ["//gateway:__subpackages__"],
+)
+
+cc_library(
+    name = "chat_prompt",
+    srcs = ["chat_prompt.cc"],
+    hdrs = ["chat_prompt.h"],
+    visibility = ["//gateway:__subpackages__"],
+    deps = [
+        ":spec",
+        ":text_config",
+        "//common:status",
+        "//gateway/text:json_field",
+        "//gateway/text:ordered_json",
+        "@deps//:abseil",
+        "@deps//:json",
+    ],
 )
 
 cc_library(
@@ -49,6 +86,7 @@ cc_library(
         ":byte_budget",
         ":request_limits",
         ":sampling_options",
+        ":spec",
         ":text_config",
         "//common:sampling_proto",
         "//common:status",
@@ -98,6 +136,13 @@ cc_library(
 )
 
 cc_library(
+    name = "spec",
+    hdrs = ["spec.h"],
+    visibility = ["//gateway:__subpackages__"],
+    deps = [":sampling_options"],
+)
+
+cc_library(
     name = "task_queue",
     srcs = ["task_queue.cc"],
     hdrs = ["task_queue.h"],
@@ -113,6 +158,7 @@ cc_library(
     deps = [
         ":sampling_options",
         "//common:status",
+        "//gateway:chat_template",
         "//gateway/text:json_field",
         "//gateway/tokenizer",
         "@deps//:abseil",

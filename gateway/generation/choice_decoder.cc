@@ -3,42 +3,66 @@
 #include <algorithm>
 #include <cstddef>
 #include <string>
+#include <string_view>
 
 #include "gateway/text/utf8.h"
 
 namespace tenon::gateway {
+namespace {
+
+Logprobs View(const common::v1::TokenLogprobs& logprobs) {
+  const size_t count =
+      std::min(logprobs.top_tokens_size(), logprobs.top_logprobs_size());
+  return {.logprob = logprobs.logprob(),
+          .top_tokens = {logprobs.top_tokens().data(), count},
+          .top_logprobs = {logprobs.top_logprobs().data(), count}};
+}
+
+// A token's `text` may start with what the decoder held back of earlier tokens.
+size_t CharactersBefore(std::string_view token, std::string_view text) {
+  if (text.size() <= token.size() || !text.ends_with(token) ||
+      !IsValidUtf8(token)) {
+    return 0;
+  }
+  return CountCharacters(text.substr(0, text.size() - token.size()));
+}
+
+}  // namespace
 
 ChoiceDecoder::ChoiceDecoder(const DecodingRules& rules, int choice)
     : rules_(&rules), choice_(choice), stop_matcher_(rules.stop_strings) {
   if (rules.tokenizer != nullptr) {
-    decoder_.emplace(*rules.tokenizer, rules.skip_special_tokens);
+    decoder_.emplace(*rules.tokenizer, rules.skip_special_tokens,
+                     rules.continues_text);
   }
 }
 
 Delta ChoiceDecoder::Decode(const scheduler::v1::Output& output,
-                            std::string& text) {
+                            DeltaBuffers& buffers) {
   Delta delta{
       .choice = choice_, .text_offset = characters_, .vector = output.vector()};
+  std::string& text = buffers.text;
   text.clear();
   if (output.has_token()) {
     delta.token = output.token();
+    ++tokens_;
     if (decoder_ &&
         !std::ranges::binary_search(rules_->stop_tokens, output.token())) {
       decoder_->Append(output.token(), text);
+      delta.text_offset +=
+          CharactersBefore(rules_->tokenizer->Bytes(output.token()), text);
     }
   }
-  if (output.has_logprobs()) {
-    const auto& logprobs = output.logprobs();
-    const size_t count =
-        std::min(logprobs.top_tokens_size(), logprobs.top_logprobs_size());
-    delta.logprobs = {.logprob = logprobs.logprob(),
-                      .top_tokens = {logprobs.top_tokens().data(), count},
-                      .top_logprobs = {logprobs.top_logprobs().data(), count}};
+  if (output.has_logprobs()) delta.logprobs = View(output.logprobs());
+  buffers.prompt_logprobs.clear();
+  for (const auto& logprobs : output.prompt_logprobs()) {
+    buffers.prompt_logprobs.push_back(View(logprobs));
   }
+  delta.prompt_logprobs = buffers.prompt_logprobs;
   if (output.has_finish() && decoder_) decoder_->Finish(text);
   characters_ += CountCharacters(text);
 
-  if (stop_matcher_.Filter(text)) {
+  if (stop_matcher_.Filter(text, /*may_stop=*/tokens_ > rules_->min_tokens)) {
     delta.finish = FinishReason::kStop;
   } else if (output.has_finish()) {
     stop_matcher_.Finish(text);

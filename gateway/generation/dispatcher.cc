@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "common/status.h"
-#include "gateway/generation/choice_decoder.h"
 
 namespace tenon::gateway {
 namespace {
@@ -134,7 +133,7 @@ void Dispatcher::OnOutput(const v1::Output& output, TimePoint now) {
     ++job.usage.completion_tokens;
     if (choice % job.n == 0) job.usage.cached_tokens += output.cached_tokens();
   }
-  const Delta delta = decoder.Decode(output, text_);
+  const Delta delta = decoder.Decode(output, buffers_);
   if (delta.finish != FinishReason::kNone) {
     // The scheduler knows nothing of stop strings.
     if (!output.has_finish()) {

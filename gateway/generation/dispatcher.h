@@ -6,12 +6,12 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <string>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "gateway/generation/byte_budget.h"
+#include "gateway/generation/choice_decoder.h"
 #include "gateway/generation/generation.h"
 #include "gateway/generation/observer.h"
 #include "gateway/generation/sink.h"
@@ -76,7 +76,7 @@ class Dispatcher {
   // here when its job ends, because cancelling does not take it off the stream.
   std::deque<std::pair<Ticket, ByteBudget::Lease>> unread_;
   scheduler::v1::GenerateRequest cancellations_;
-  std::string text_;  // Reused for every token.
+  DeltaBuffers buffers_;
 
   // Last, so that its listener stops before `post_` is destroyed.
   std::unique_ptr<scheduler::Connection> connection_;

@@ -24,23 +24,6 @@ using ModelLimits = scheduler::v1::Limits;
 // Dividing logits by less than this could overflow, and is as good as greedy.
 constexpr double kMinTemperature = 1e-5;
 
-template <typename... Pieces>
-absl::Status BadField(std::string_view field, const Pieces&... pieces) {
-  return BlameField(field, InvalidArgument("'", field, "' ", pieces...));
-}
-
-absl::Status CheckIds(std::string_view field, const TokenIds& ids,
-                      const ModelLimits& model) {
-  for (const int32_t id : ids) {
-    if (id >= model.vocabulary_size()) {
-      return BadField(field, "has token id ", id,
-                      ", but the model's ids are below ",
-                      model.vocabulary_size());
-    }
-  }
-  return absl::OkStatus();
-}
-
 absl::StatusOr<TokenIds> Tokenize(const Prompt& prompt,
                                   const GenerationSpec& spec,
                                   const TextConfig& config,
@@ -48,8 +31,9 @@ absl::StatusOr<TokenIds> Tokenize(const Prompt& prompt,
   const auto* text = std::get_if<std::string>(&prompt);
   if (text == nullptr) return std::get<TokenIds>(prompt);
   if (!config.tokenizer) {
-    return BadField("prompt",
-                    "must be token ids: the checkpoint has no tokenizer.json");
+    return BadField(spec.prompt_field,
+                    "is text, but the checkpoint has no tokenizer.json; only "
+                    "token ids can be completed");
   }
   const size_t context = model.max_sequence_length();
   absl::StatusOr<TokenIds> ids = config.tokenizer->Encode(
@@ -57,30 +41,36 @@ absl::StatusOr<TokenIds> Tokenize(const Prompt& prompt,
       {.add_special_tokens = spec.add_special_tokens, .max_tokens = context});
   if (ids.ok()) return ids;
   if (absl::IsOutOfRange(ids.status())) {
-    return BadField("prompt", "is longer than the model's context of ", context,
-                    " tokens");
+    return BadField(spec.prompt_field, "is longer than the model's context of ",
+                    context, " tokens");
   }
-  return BadField("prompt", "cannot be tokenized: ", ids.status().message());
+  return BadField(spec.prompt_field,
+                  "cannot be tokenized: ", ids.status().message());
 }
 
 absl::StatusOr<int> ChooseMaxTokens(int64_t prompt_tokens,
                                     const GenerationSpec& spec,
                                     const ModelLimits& model) {
-  if (prompt_tokens == 0) return BadField("prompt", "is empty");
+  if (prompt_tokens == 0) return BadField(spec.prompt_field, "is empty");
   const int64_t room = model.max_sequence_length() - prompt_tokens;
-  if (room < 1) {
-    return BadField("prompt", "has ", prompt_tokens,
+  if (room < (spec.max_tokens == 0 ? 0 : 1)) {
+    return BadField(spec.prompt_field, "has ", prompt_tokens,
                     " tokens, which leaves no room in the model's context of ",
                     model.max_sequence_length(), " tokens");
   }
-  if (!spec.max_tokens) return std::min<int64_t>(spec.default_max_tokens, room);
-  if (*spec.max_tokens > room) {
-    return BadField("max_tokens", "is ", *spec.max_tokens, ", but a prompt of ",
-                    prompt_tokens, " tokens leaves room for ", room,
-                    " in the model's context of ", model.max_sequence_length(),
-                    " tokens");
+  const int max_tokens = spec.max_tokens.value_or(
+      std::min<int64_t>(spec.default_max_tokens, room));
+  if (max_tokens > room) {
+    return BadField(
+        spec.max_tokens_field, "is ", max_tokens, ", but a prompt of ",
+        prompt_tokens, " tokens leaves room for ", room,
+        " in the model's context of ", model.max_sequence_length(), " tokens");
   }
-  return *spec.max_tokens;
+  if (spec.min_tokens > max_tokens) {
+    return BadField("min_tokens", "is ", spec.min_tokens, ", but '",
+                    spec.max_tokens_field, "' is ", max_tokens);
+  }
+  return max_tokens;
 }
 
 absl::StatusOr<DecodingRules> MakeDecodingRules(const GenerationSpec& spec,
@@ -90,10 +80,13 @@ absl::StatusOr<DecodingRules> MakeDecodingRules(const GenerationSpec& spec,
     return BadField("stop",
                     "cannot be used: the checkpoint has no tokenizer.json");
   }
-  TENON_RETURN_IF_ERROR(CheckIds("stop_token_ids", spec.stop_tokens, model));
+  TENON_RETURN_IF_ERROR(
+      CheckIds("stop_token_ids", spec.stop_tokens, model.vocabulary_size()));
   DecodingRules rules{
       .tokenizer = config.tokenizer ? &*config.tokenizer : nullptr,
       .skip_special_tokens = spec.skip_special_tokens,
+      .continues_text = spec.continues_text,
+      .min_tokens = spec.min_tokens,
       .stop_tokens = spec.stop_tokens};
   for (const std::string& stop : spec.stop_strings) {
     rules.stop_strings.emplace_back(stop);
@@ -104,6 +97,8 @@ absl::StatusOr<DecodingRules> MakeDecodingRules(const GenerationSpec& spec,
     }
   }
   std::ranges::sort(rules.stop_tokens);
+  const auto repeats = std::ranges::unique(rules.stop_tokens);
+  rules.stop_tokens.erase(repeats.begin(), repeats.end());
   return rules;
 }
 
@@ -122,11 +117,39 @@ common::v1::Sampling MakeSampling(const GenerationSpec& spec,
   if (top_p < 1) {
     sampling.set_top_p(std::max(top_p, std::numeric_limits<float>::min()));
   }
+  sampling.set_min_p(asked.min_p.value_or(defaults.min_p.value_or(0)));
   if (spec.top_logprobs) sampling.set_top_logprobs(*spec.top_logprobs);
   if (config.tokenizer && config.tokenizer->size() < model.vocabulary_size()) {
     sampling.set_token_limit(config.tokenizer->size());
   }
   return sampling;
+}
+
+absl::Status AddLogitAdjustments(const GenerationSpec& spec,
+                                 const TextConfig& config,
+                                 const ModelLimits& model,
+                                 const TokenIds& stop_tokens,
+                                 common::v1::Sampling& sampling) {
+  TENON_RETURN_IF_ERROR(
+      CheckIds("logit_bias", spec.biased_tokens, model.vocabulary_size()));
+  sampling.mutable_biased_tokens()->Assign(spec.biased_tokens.begin(),
+                                           spec.biased_tokens.end());
+  sampling.mutable_biases()->Assign(spec.biases.begin(), spec.biases.end());
+  const double repetition = spec.sampling.repetition_penalty.value_or(
+      config.sampling_defaults.repetition_penalty.value_or(1));
+  if (repetition != 1) sampling.set_repetition_penalty(repetition);
+  sampling.set_frequency_penalty(spec.frequency_penalty);
+  sampling.set_presence_penalty(spec.presence_penalty);
+
+  if (spec.min_tokens == 0 || stop_tokens.empty()) return absl::OkStatus();
+  if (stop_tokens.size() > kMaxAdjustedTokens) {
+    return BadField("min_tokens", "allows at most ", kMaxAdjustedTokens,
+                    " stop tokens, with the checkpoint's own");
+  }
+  sampling.set_min_tokens(spec.min_tokens);
+  sampling.mutable_early_banned_tokens()->Assign(stop_tokens.begin(),
+                                                 stop_tokens.end());
+  return absl::OkStatus();
 }
 
 // The first choice keeps the seed, so that it does not depend on n. The others
@@ -154,12 +177,14 @@ absl::StatusOr<std::vector<TokenizedPrompt>> TokenizePrompts(
   int64_t prompt_tokens = 0;
   for (const Prompt& prompt : spec.prompts) {
     TENON_ASSIGN_OR_RETURN(TokenIds ids, Tokenize(prompt, spec, config, model));
-    TENON_RETURN_IF_ERROR(CheckIds("prompt", ids, model));
+    TENON_RETURN_IF_ERROR(
+        CheckIds(spec.prompt_field, ids, model.vocabulary_size()));
     TENON_ASSIGN_OR_RETURN(const int max_tokens,
                            ChooseMaxTokens(ids.size(), spec, model));
     prompt_tokens += ids.size() * spec.n;
     if (prompt_tokens > limits.max_prompt_tokens) {
-      return BadField("prompt", "has more than ", limits.max_prompt_tokens,
+      return BadField(spec.prompt_field, "has more than ",
+                      limits.max_prompt_tokens,
                       " tokens over all choices; split the request");
     }
     prompts.push_back({std::move(ids), max_tokens});
@@ -171,10 +196,13 @@ absl::StatusOr<std::vector<TokenizedPrompt>> TokenizePrompts(
 // `prompt_tokens`.
 size_t RequestBytes(const scheduler::v1::Request& request,
                     size_t prompt_tokens) {
-  constexpr size_t kBytesPerId = 5;  // The longest varint.
+  constexpr size_t kBytesPerNumber = 5;  // The longest varint.
   constexpr size_t kOtherBytes = 256;
-  return kBytesPerId * (prompt_tokens + request.stop_tokens_size()) +
-         request.cache_salt().size() + kOtherBytes;
+  const common::v1::Sampling& sampling = request.sampling();
+  const size_t numbers = prompt_tokens + request.stop_tokens_size() +
+                         sampling.early_banned_tokens_size() +
+                         sampling.biased_tokens_size() + sampling.biases_size();
+  return kBytesPerNumber * numbers + request.cache_salt().size() + kOtherBytes;
 }
 
 absl::StatusOr<ByteBudget::Lease> Reserve(ByteBudget& queue, size_t bytes) {
@@ -185,6 +213,32 @@ absl::StatusOr<ByteBudget::Lease> Reserve(ByteBudget& queue, size_t bytes) {
 }
 
 }  // namespace
+
+absl::Status RequireGenerator(const ModelLimits& model) {
+  if (model.has_signature()) {
+    return BlameField(
+        "model", InvalidArgument("the model is an exported graph, which takes "
+                                 "tensors and does not generate text"));
+  }
+  if (model.vector_size() != 0) {
+    return BlameField(
+        "model",
+        InvalidArgument("the model is an encoder, which gives embeddings or "
+                        "scores and does not generate text"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckIds(std::string_view field, const TokenIds& ids,
+                      int32_t limit) {
+  for (const int32_t id : ids) {
+    if (id >= limit) {
+      return BadField(field, "has token id ", id,
+                      ", but the model's ids are below ", limit);
+    }
+  }
+  return absl::OkStatus();
+}
 
 absl::StatusOr<Generation> PrepareGeneration(const GenerationSpec& spec,
                                              const TextConfig& config,
@@ -203,6 +257,9 @@ absl::StatusOr<Generation> PrepareGeneration(const GenerationSpec& spec,
   *request.mutable_sampling() = MakeSampling(spec, config, model);
   const TokenIds& stop_tokens = generation.decoding.stop_tokens;
   request.mutable_stop_tokens()->Assign(stop_tokens.begin(), stop_tokens.end());
+  TENON_RETURN_IF_ERROR(AddLogitAdjustments(spec, config, model, stop_tokens,
+                                            *request.mutable_sampling()));
+  request.set_score_prompt(spec.score_prompt);
   request.set_priority(spec.priority);
   request.set_timeout_ms(spec.timeout_ms);
   request.set_cache_salt(spec.cache_salt);

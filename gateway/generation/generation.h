@@ -5,52 +5,25 @@
 #define TENON_GATEWAY_GENERATION_GENERATION_H_
 
 #include <cstdint>
-#include <optional>
-#include <string>
-#include <variant>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "gateway/generation/byte_budget.h"
 #include "gateway/generation/request_limits.h"
-#include "gateway/generation/sampling_options.h"
+#include "gateway/generation/spec.h"
 #include "gateway/generation/text_config.h"
 #include "gateway/text/stop_matcher.h"
 #include "scheduler/scheduler.pb.h"
 
 namespace tenon::gateway {
 
-using TokenIds = std::vector<int32_t>;
-using Prompt = std::variant<std::string, TokenIds>;
-
-// Each number is within its own range, and ids are not negative.
-struct GenerationSpec {
-  std::vector<Prompt> prompts;
-  bool add_special_tokens = true;
-  // Choices for each prompt.
-  int n = 1;
-  // A stated number must fit in the context; the default is cut to fit.
-  std::optional<int> max_tokens;
-  int default_max_tokens = 16;
-
-  SamplingOptions sampling;
-  std::optional<uint64_t> seed;
-  std::optional<int> top_logprobs;
-
-  std::vector<std::string> stop_strings;  // None is empty.
-  TokenIds stop_tokens;
-  bool ignore_eos = false;
-  bool skip_special_tokens = true;
-
-  int32_t priority = 0;
-  int64_t timeout_ms = 0;
-  std::string cache_salt;
-};
-
 // How to turn a generation's tokens into text.
 struct DecodingRules {
   const Tokenizer* tokenizer = nullptr;  // Without one the text is empty.
   bool skip_special_tokens = true;
+  bool continues_text = true;
+  int min_tokens = 0;
   std::vector<StopString> stop_strings;
   TokenIds stop_tokens;  // Sorted. They add no text.
 };
@@ -63,6 +36,13 @@ struct Generation {
   int n = 1;
   DecodingRules decoding;
 };
+
+// InvalidArgument if the model is an encoder or an exported graph.
+absl::Status RequireGenerator(const scheduler::v1::Limits& model);
+
+// InvalidArgument that blames `field`, unless each id is below `limit`.
+absl::Status CheckIds(std::string_view field, const TokenIds& ids,
+                      int32_t limit);
 
 // Tokenizes, applies the checkpoint's defaults, and checks the result against
 // the model and the limits. This can take seconds. `config` must outlive the

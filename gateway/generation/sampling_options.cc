@@ -27,6 +27,13 @@ absl::StatusOr<SamplingOptions> ReadSamplingOptions(JsonField object) {
       return field.Invalid("must be a number above 0 and at most 1");
     }
   }
+  if (const JsonField field = object["min_p"]; field.present()) {
+    TENON_ASSIGN_OR_RETURN(options.min_p, field.Number(0, 1));
+  }
+  if (const JsonField field = object["repetition_penalty"]; field.present()) {
+    // The bounds keep a logit that is scaled by it finite.
+    TENON_ASSIGN_OR_RETURN(options.repetition_penalty, field.Number(0.01, 100));
+  }
   return options;
 }
 

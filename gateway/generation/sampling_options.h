@@ -15,6 +15,8 @@ struct SamplingOptions {
   std::optional<double> temperature;
   std::optional<int> top_k;  // 0 keeps all.
   std::optional<double> top_p;
+  std::optional<double> min_p;
+  std::optional<double> repetition_penalty;
 };
 
 // Reads and checks the members of `object` that have those names.

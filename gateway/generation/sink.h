@@ -26,6 +26,9 @@ struct Delta {
   int choice = 0;
   std::optional<int32_t> token;
   Logprobs logprobs;
+  // With the first delta, if they were asked for: those of each token of the
+  // prompt but the first.
+  std::span<const Logprobs> prompt_logprobs;
   // How many characters were decoded before this token.
   int64_t text_offset = 0;
   // Valid UTF-8. It lags while a character or stop string may be incomplete.

@@ -4,11 +4,11 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <utility>
 
 #include "absl/functional/function_ref.h"
-#include "absl/log/log.h"
 #include "common/status.h"
 #include "gateway/text/json_field.h"
 
@@ -43,19 +43,22 @@ absl::Status ReadGenerationConfig(JsonField file, TextConfig& config) {
   TENON_ASSIGN_OR_RETURN(config.sampling_defaults, ReadSamplingOptions(file));
   TENON_ASSIGN_OR_RETURN(const bool sample, file["do_sample"].BoolOr(true));
   if (!sample) config.sampling_defaults.temperature = 0;
-  for (const auto& [name, neutral] :
-       {std::pair("repetition_penalty", "1"), std::pair("min_p", "0")}) {
-    if (file[name].present() && !file[name].Equals(neutral)) {
-      LOG(WARNING) << "generation_config.json sets " << name
-                   << ", which is not supported and is not applied";
-    }
-  }
   return ReadEosTokens(file, config);
+}
+
+absl::StatusOr<ChatTemplate> LoadChatTemplate(const std::string& folder,
+                                              const std::string& file) {
+  TENON_ASSIGN_OR_RETURN(std::optional<ChatTemplate> found,
+                         ChatTemplate::Load(folder, file));
+  if (found) return *std::move(found);
+  return absl::NotFoundError(
+      "the checkpoint has no chat template; give one with --chat-template");
 }
 
 }  // namespace
 
-absl::StatusOr<TextConfig> LoadTextConfig(const std::string& folder) {
+absl::StatusOr<TextConfig> LoadTextConfig(const std::string& folder,
+                                          const std::string& template_file) {
   TextConfig config;
   TENON_RETURN_IF_ERROR(
       ReadIfPresent(folder + "/config.json", config, ReadEosTokens));
@@ -63,6 +66,10 @@ absl::StatusOr<TextConfig> LoadTextConfig(const std::string& folder) {
                                       config, ReadGenerationConfig));
   TENON_ASSIGN_OR_RETURN(config.tokenizer,
                          Tokenizer::LoadFromCheckpoint(folder));
+  config.chat_template = LoadChatTemplate(folder, template_file);
+  if (!template_file.empty()) {
+    TENON_RETURN_IF_ERROR(config.chat_template.status());
+  }
   // The parsed file was several times the size of the tokenizer, in pieces too
   // small for malloc to give back by itself.
   malloc_trim(0);

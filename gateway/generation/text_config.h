@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "gateway/chat_template.h"
 #include "gateway/generation/sampling_options.h"
 #include "gateway/tokenizer/tokenizer.h"
 
@@ -17,11 +18,18 @@ struct TextConfig {
   std::optional<Tokenizer> tokenizer;
   std::vector<int32_t> eos_tokens;
   SamplingOptions sampling_defaults;
+  // Or why the model cannot chat.
+  absl::StatusOr<ChatTemplate> chat_template;
 };
 
 // Reads tokenizer.json, generation_config.json and config.json. Any of them may
 // be missing; one that is damaged is an error that names it.
-absl::StatusOr<TextConfig> LoadTextConfig(const std::string& folder);
+//
+// A chat template that is missing or damaged is no error here, because the rest
+// works without it. One in `template_file`, unless that is empty, replaces the
+// checkpoint's and must load.
+absl::StatusOr<TextConfig> LoadTextConfig(
+    const std::string& folder, const std::string& template_file = "");
 
 }  // namespace tenon::gateway
 

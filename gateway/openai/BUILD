@@ -8,13 +8,52 @@ cc_library(
     hdrs = ["api.h"],
     visibility = ["//gateway:__pkg__"],
     deps = [
+        ":chat_request",
+        ":chat_response",
         ":completion_request",
-        ":completion_sink",
+        ":completion_response",
         ":errors",
+        ":request_body",
+        ":request_fields",
+        ":response_sink",
+        ":tokenization",
         "//common:status",
         "//gateway/generation:text_config",
         "//gateway/routing:intake",
         "//gateway/routing:router",
+        "//gateway/text:json_writer",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "chat_request",
+    srcs = ["chat_request.cc"],
+    hdrs = ["chat_request.h"],
+    deps = [
+        ":generation_request",
+        ":request_fields",
+        "//common:status",
+        "//gateway/generation:chat_prompt",
+        "//gateway/generation:request_limits",
+        "//gateway/generation:text_config",
+        "//gateway/text:json_field",
+        "//gateway/text:ordered_json",
+        "//gateway/text:utf8",
+        "@deps//:abseil",
+        "@deps//:json",
+    ],
+)
+
+cc_library(
+    name = "chat_response",
+    srcs = ["chat_response.cc"],
+    hdrs = ["chat_response.h"],
+    deps = [
+        ":choice_writer",
+        ":generation_request",
+        ":response_sink",
+        "//gateway/generation",
         "//gateway/text:json_writer",
         "@deps//:abseil",
     ],
@@ -38,31 +77,39 @@ cc_library(
     srcs = ["completion_request.cc"],
     hdrs = ["completion_request.h"],
     deps = [
-        ":request_body",
+        ":generation_request",
         ":request_fields",
         "//common:status",
-        "//gateway/generation",
         "//gateway/generation:request_limits",
-        "//gateway/generation:sampling_options",
         "//gateway/text:json_field",
         "@deps//:abseil",
     ],
 )
 
 cc_library(
-    name = "completion_sink",
-    srcs = ["completion_sink.cc"],
-    hdrs = ["completion_sink.h"],
+    name = "completion_response",
+    srcs = ["completion_response.cc"],
+    hdrs = ["completion_response.h"],
     deps = [
         ":choice_writer",
-        ":completion_request",
-        ":errors",
-        "//common:status",
+        ":echo",
+        ":generation_request",
+        ":response_sink",
         "//gateway/generation",
-        "//gateway/generation:sink",
-        "//gateway/http:exchange",
         "//gateway/text:json_field",
         "//gateway/text:json_writer",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "echo",
+    srcs = ["echo.cc"],
+    hdrs = ["echo.h"],
+    deps = [
+        "//gateway/generation",
+        "//gateway/text:utf8",
+        "//gateway/tokenizer",
         "@deps//:abseil",
     ],
 )
@@ -76,6 +123,22 @@ cc_library(
         "//gateway/http:message",
         "//gateway/text:json_field",
         "//gateway/text:json_writer",
+        "//gateway/text:utf8",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "generation_request",
+    srcs = ["generation_request.cc"],
+    hdrs = ["generation_request.h"],
+    deps = [
+        ":request_fields",
+        "//common:status",
+        "//gateway/generation:request_limits",
+        "//gateway/generation:sampling_options",
+        "//gateway/generation:spec",
+        "//gateway/text:json_field",
         "//gateway/text:utf8",
         "@deps//:abseil",
     ],
@@ -101,10 +164,46 @@ cc_library(
     visibility = ["//gateway:__subpackages__"],
     deps = [
         "//common:status",
-        "//gateway/generation",
         "//gateway/generation:request_limits",
+        "//gateway/generation:spec",
         "//gateway/text:json_field",
         "//gateway/text:utf8",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "response_sink",
+    srcs = ["response_sink.cc"],
+    hdrs = ["response_sink.h"],
+    deps = [
+        ":choice_writer",
+        ":errors",
+        ":generation_request",
+        "//common:status",
+        "//gateway/generation:sink",
+        "//gateway/http:exchange",
+        "//gateway/text:json_field",
+        "//gateway/text:json_writer",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "tokenization",
+    srcs = ["tokenization.cc"],
+    hdrs = ["tokenization.h"],
+    deps = [
+        ":chat_request",
+        ":choice_writer",
+        ":request_fields",
+        "//common:status",
+        "//gateway/generation",
+        "//gateway/generation:text_config",
+        "//gateway/http:message",
+        "//gateway/routing:intake",
+        "//gateway/text:json_field",
+        "//gateway/text:json_writer",
         "@deps//:abseil",
     ],
 )

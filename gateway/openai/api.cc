@@ -10,27 +10,85 @@
 
 #include "absl/time/clock.h"
 #include "common/status.h"
+#include "gateway/openai/chat_request.h"
+#include "gateway/openai/chat_response.h"
 #include "gateway/openai/completion_request.h"
-#include "gateway/openai/completion_sink.h"
+#include "gateway/openai/completion_response.h"
 #include "gateway/openai/errors.h"
+#include "gateway/openai/request_body.h"
+#include "gateway/openai/request_fields.h"
+#include "gateway/openai/response_sink.h"
+#include "gateway/openai/tokenization.h"
 #include "gateway/text/json_writer.h"
 
 namespace tenon::gateway::openai {
 namespace {
 
-absl::StatusOr<Prepared> Complete(std::string_view model_name,
-                                  const TextConfig& config, const Call& call) {
-  TENON_ASSIGN_OR_RETURN(
-      const CompletionRequest request,
-      ParseCompletionRequest(call.body, model_name, call.limits));
-  TENON_ASSIGN_OR_RETURN(Generation generation,
-                         PrepareGeneration(request.spec, config, call.model,
-                                           call.limits, call.queue));
-  std::unique_ptr<GenerationSink> sink =
-      MakeCompletionSink(request, generation, model_name,
-                         call.limits.max_response_bytes, call.exchange);
-  return Submission{std::move(generation), std::move(sink)};
-}
+// Its methods prepare one request each, on any thread.
+class Api {
+ public:
+  Api(std::string model_name, const TextConfig& config)
+      : model_name_(std::move(model_name)), config_(config) {}
+
+  absl::StatusOr<Prepared> Complete(const Call& call) const {
+    TENON_ASSIGN_OR_RETURN(const JsonDocument body, Parse(call));
+    TENON_RETURN_IF_ERROR(RequireGenerator(call.model));
+    TENON_ASSIGN_OR_RETURN(const GenerationRequest request,
+                           ReadCompletionRequest(body.root(), call.limits));
+    TENON_ASSIGN_OR_RETURN(Generation generation, Generate(request, call));
+    TENON_ASSIGN_OR_RETURN(
+        ResponseLayout layout,
+        LayOutCompletion(request, generation, call.limits.max_response_bytes));
+    return Submission{std::move(generation),
+                      MakeSink(request, std::move(layout), call)};
+  }
+
+  absl::StatusOr<Prepared> CompleteChat(const Call& call) const {
+    TENON_ASSIGN_OR_RETURN(const JsonDocument body, Parse(call));
+    TENON_RETURN_IF_ERROR(RequireGenerator(call.model));
+    TENON_ASSIGN_OR_RETURN(
+        const GenerationRequest request,
+        ReadChatRequest(body.root(), call.body, config_, call.limits));
+    TENON_ASSIGN_OR_RETURN(Generation generation, Generate(request, call));
+    ResponseLayout layout = LayOutChat(request, generation);
+    return Submission{std::move(generation),
+                      MakeSink(request, std::move(layout), call)};
+  }
+
+  absl::StatusOr<Prepared> Tokenize(const Call& call) const {
+    TENON_ASSIGN_OR_RETURN(const JsonDocument body, Parse(call));
+    return openai::Tokenize(body.root(), call, config_);
+  }
+
+  absl::StatusOr<Prepared> Detokenize(const Call& call) const {
+    TENON_ASSIGN_OR_RETURN(const JsonDocument body, Parse(call));
+    return openai::Detokenize(body.root(), call, config_);
+  }
+
+ private:
+  absl::StatusOr<JsonDocument> Parse(const Call& call) const {
+    TENON_ASSIGN_OR_RETURN(JsonDocument body,
+                           ParseBody(call.body, call.limits));
+    TENON_RETURN_IF_ERROR(CheckModel(body.root()["model"], model_name_));
+    return body;
+  }
+
+  absl::StatusOr<Generation> Generate(const GenerationRequest& request,
+                                      const Call& call) const {
+    return PrepareGeneration(request.spec, config_, call.model, call.limits,
+                             call.queue);
+  }
+
+  std::unique_ptr<GenerationSink> MakeSink(const GenerationRequest& request,
+                                           ResponseLayout layout,
+                                           const Call& call) const {
+    return MakeResponseSink(request, std::move(layout), model_name_,
+                            call.limits.max_response_bytes, call.exchange);
+  }
+
+  std::string model_name_;
+  const TextConfig& config_;
+};
 
 http::Response ListModels(std::string_view model_name, int64_t created,
                           const Intake& intake) {
@@ -47,13 +105,16 @@ http::Response ListModels(std::string_view model_name, int64_t created,
 
 std::vector<Route> MakeRoutes(const std::string& model_name,
                               const TextConfig& config, Intake& intake) {
-  const auto post = [&](std::string path, auto* prepare) {
-    return intake.PostRoute(
-        std::move(path),
-        std::bind_front(prepare, model_name, std::cref(config)), ErrorResponse);
+  const auto post = [&](std::string path, auto method) {
+    return intake.PostRoute(std::move(path),
+                            std::bind_front(method, Api(model_name, config)),
+                            ErrorResponse);
   };
   return {
-      post("/v1/completions", Complete),
+      post("/v1/completions", &Api::Complete),
+      post("/v1/chat/completions", &Api::CompleteChat),
+      post("/tokenize", &Api::Tokenize),
+      post("/detokenize", &Api::Detokenize),
       GetRoute("/v1/models", std::bind_front(ListModels, model_name,
                                              absl::ToUnixSeconds(absl::Now()),
                                              std::cref(intake))),

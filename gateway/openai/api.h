@@ -10,8 +10,8 @@
 
 namespace tenon::gateway::openai {
 
-// The routes that generate text, and /v1/models. `config` must outlive
-// `intake`.
+// The routes that generate and tokenize text, and /v1/models. `config` must
+// outlive `intake`.
 std::vector<Route> MakeRoutes(const std::string& model_name,
                               const TextConfig& config, Intake& intake);
 

@@ -2,6 +2,8 @@
 #define TENON_GATEWAY_OPENAI_CHOICE_WRITER_H_
 
 #include <cstddef>
+#include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -10,6 +12,20 @@
 
 namespace tenon::gateway::openai {
 
+// Gathers the deltas of one choice, and writes them as an element of "choices":
+// all of them for a whole response, or one at a time for a stream.
+class ChoiceWriter {
+ public:
+  virtual ~ChoiceWriter() = default;
+
+  virtual void Add(const Delta& delta) = 0;
+
+  virtual size_t size_in_bytes() const = 0;
+
+  // Writes what was gathered, and forgets it.
+  virtual void MoveTo(std::string& json) = 0;
+};
+
 // What a response says about each choice, beyond its text.
 struct ChoiceFormat {
   bool logprobs = false;
@@ -17,31 +33,21 @@ struct ChoiceFormat {
   const Tokenizer* tokenizer = nullptr;  // Names the tokens in `logprobs`.
 };
 
-// Gathers deltas of one choice, and writes them as an element of "choices": all
-// of them for a whole response, or one for a streamed chunk.
-class ChoiceWriter {
- public:
-  void Add(const Delta& delta, const ChoiceFormat& format);
+// Adds a comma to the inside of a JSON array, unless it is empty.
+std::string& NextElement(std::string& list);
 
-  size_t size_in_bytes() const;
+std::string JsonArray(std::span<const int32_t> numbers);
 
-  // Writes what was gathered, and forgets it. `prompt_ids` is a JSON array, or
-  // empty to leave the prompt out.
-  void MoveTo(std::string& json, int index, std::string_view prompt_ids,
-              const ChoiceFormat& format);
+// Empty without a tokenizer.
+std::string_view TokenBytes(int32_t id, const Tokenizer* tokenizer);
 
- private:
-  void AddLogprobs(const Delta& delta, const Tokenizer* tokenizer);
+// Writes a JSON string: the token's text, its bytes in hex if they are not
+// whole characters, or its id if it has none.
+void AppendTokenName(int32_t id, std::string_view bytes, std::string& json);
 
-  std::string text_;
-  FinishReason finish_ = FinishReason::kNone;
-  // The insides of JSON arrays.
-  std::string token_ids_;
-  std::string tokens_;
-  std::string token_logprobs_;
-  std::string top_logprobs_;
-  std::string text_offsets_;
-};
+void AppendLogprob(float logprob, std::string& json);
+
+std::string_view FinishJson(FinishReason finish);
 
 }  // namespace tenon::gateway::openai
 

@@ -1,29 +1,17 @@
 #ifndef TENON_GATEWAY_OPENAI_COMPLETION_REQUEST_H_
 #define TENON_GATEWAY_OPENAI_COMPLETION_REQUEST_H_
 
-#include <string_view>
-
 #include "absl/status/statusor.h"
-#include "gateway/generation/generation.h"
 #include "gateway/generation/request_limits.h"
+#include "gateway/openai/generation_request.h"
+#include "gateway/text/json_field.h"
 
 namespace tenon::gateway::openai {
 
-struct CompletionRequest {
-  GenerationSpec spec;
-  bool stream = false;
-  bool include_usage = false;
-  bool return_token_ids = false;
-};
-
-// Parses the body of POST /v1/completions.
-//
-// Errors:
-//   InvalidArgument: it is malformed, or a field is wrong or not supported.
-//   NotFound: it asks for another model than `model_name`.
-absl::StatusOr<CompletionRequest> ParseCompletionRequest(
-    std::string_view body, std::string_view model_name,
-    const RequestLimits& limits);
+// Reads the body of POST /v1/completions. Errors blame a field that is wrong or
+// not supported.
+absl::StatusOr<GenerationRequest> ReadCompletionRequest(
+    JsonField body, const RequestLimits& limits);
 
 }  // namespace tenon::gateway::openai
 

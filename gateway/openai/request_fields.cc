@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,14 @@ absl::Status RequireNeutral(JsonField field, std::string_view neutral) {
   if (!field.present() || field.Equals(neutral)) return absl::OkStatus();
   return field.Invalid("is not supported; leave it out, or set it to ",
                        neutral);
+}
+
+absl::Status RequireNeutral(JsonField object,
+                            std::span<const UnsupportedField> fields) {
+  for (const auto& [name, neutral] : fields) {
+    TENON_RETURN_IF_ERROR(RequireNeutral(object[name], neutral));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CheckModel(JsonField field, std::string_view model_name) {

@@ -4,12 +4,13 @@
 #define TENON_GATEWAY_OPENAI_REQUEST_FIELDS_H_
 
 #include <cstddef>
+#include <span>
 #include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "gateway/generation/generation.h"
 #include "gateway/generation/request_limits.h"
+#include "gateway/generation/spec.h"
 #include "gateway/text/json_field.h"
 
 namespace tenon::gateway::openai {
@@ -20,6 +21,15 @@ absl::Status CheckModel(JsonField field, std::string_view model_name);
 // For a field that is not supported: it must be absent, or have the JSON value
 // `neutral`, at which it changes nothing.
 absl::Status RequireNeutral(JsonField field, std::string_view neutral);
+
+struct UnsupportedField {
+  std::string_view name;
+  std::string_view neutral;
+};
+
+// The same for each of these members of `object`.
+absl::Status RequireNeutral(JsonField object,
+                            std::span<const UnsupportedField> fields);
 
 // `list` must be an array of at most `max` entries.
 absl::Status CheckCount(JsonField list, size_t max);

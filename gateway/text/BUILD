@@ -31,6 +31,17 @@ cc_library(
 )
 
 cc_library(
+    name = "ordered_json",
+    srcs = ["ordered_json.cc"],
+    hdrs = ["ordered_json.h"],
+    visibility = ["//gateway:__subpackages__"],
+    deps = [
+        "@deps//:abseil",
+        "@deps//:json",
+    ],
+)
+
+cc_library(
     name = "stop_matcher",
     srcs = ["stop_matcher.cc"],
     hdrs = ["stop_matcher.h"],

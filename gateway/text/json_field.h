@@ -21,6 +21,12 @@ namespace tenon::gateway {
 absl::Status BlameField(std::string_view field, absl::Status status);
 std::optional<std::string> BlamedField(const absl::Status& status);
 
+// InvalidArgument that blames `field`: its name in quotes, and then `pieces`.
+template <typename... Pieces>
+absl::Status BadField(std::string_view field, const Pieces&... pieces) {
+  return BlameField(field, InvalidArgument("'", field, "' ", pieces...));
+}
+
 // A place in a JsonDocument, which must outlive it. Cheap to copy. A null value
 // counts as absent.
 class JsonField {

@@ -16,7 +16,7 @@ class StopString {
 
   size_t size() const { return text_.size(); }
 
-  // Given that some text ends with the first `matched` < size() bytes of this
+  // Given that some text ends with the first `matched` <= size() bytes of this
   // string, says how many it ends with after one more byte.
   uint32_t Advance(uint32_t matched, char next) const;
 
@@ -35,8 +35,9 @@ class StopMatcher {
       : stops_(&stops), matched_(stops.size()) {}
 
   // Replaces `text`, the next piece, with what is now known to precede any stop
-  // string. Returns true if one was found, which ends the stream.
-  bool Filter(std::string& text);
+  // string. Returns true if one was found, which ends the stream. Unless
+  // `may_stop`, those that this piece completes are passed over.
+  bool Filter(std::string& text, bool may_stop = true);
 
   // Appends what was held back, when the stream ends without a stop string.
   void Finish(std::string& text) const { text += held_; }

@@ -12,10 +12,11 @@
 namespace tenon::gateway {
 namespace {
 
-// Where the text is cut, by trying every prefix.
+// Where the text is cut, by trying every prefix longer than `immune`.
 std::optional<size_t> PlainCut(const std::string& text,
-                               const std::vector<std::string>& stops) {
-  for (size_t end = 1; end <= text.size(); ++end) {
+                               const std::vector<std::string>& stops,
+                               size_t immune) {
+  for (size_t end = immune + 1; end <= text.size(); ++end) {
     size_t cut = end;
     for (const std::string& stop : stops) {
       if (text.substr(0, end).ends_with(stop)) {
@@ -43,7 +44,10 @@ TEST(StopMatcherTest, AgreesWithPlainSearchWhereverTheTextIsSplit) {
     StopMatcher matcher(prepared);
     std::string output;
     bool stopped = false;
-    for (size_t at = 0; at < text.size() && !stopped;) {
+    const size_t immune = trial % 2 == 0 ? 0 : random() % (text.size() + 1);
+    output = text.substr(0, immune);
+    ASSERT_FALSE(matcher.Filter(output, /*may_stop=*/false));
+    for (size_t at = immune; at < text.size() && !stopped;) {
       std::string piece = text.substr(at, random() % 5);
       at += piece.size();
       stopped = matcher.Filter(piece);
@@ -51,7 +55,7 @@ TEST(StopMatcherTest, AgreesWithPlainSearchWhereverTheTextIsSplit) {
     }
     if (!stopped) matcher.Finish(output);
 
-    const std::optional<size_t> cut = PlainCut(text, stops);
+    const std::optional<size_t> cut = PlainCut(text, stops, immune);
     ASSERT_EQ(stopped, cut.has_value()) << text;
     ASSERT_EQ(output, text.substr(0, cut.value_or(text.size())));
   }

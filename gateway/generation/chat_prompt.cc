@@ -1,0 +1,63 @@
+#include "gateway/generation/chat_prompt.h"
+
+#include <cstddef>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "common/status.h"
+#include "gateway/text/json_field.h"
+
+namespace tenon::gateway {
+namespace {
+
+// Follows the last message through the template, to show where it ends. Its
+// space shows whether the template trims the message.
+constexpr std::string_view kEndMark = "TENON_END_OF_MESSAGE ";
+
+absl::Status CutAtEndMark(std::string& prompt) {
+  const size_t end = prompt.rfind(kEndMark.substr(0, kEndMark.size() - 1));
+  if (end == std::string::npos) {
+    return BadField("continue_final_message",
+                    "cannot be used: the chat template leaves out the end of "
+                    "the last message");
+  }
+  const bool trimmed = prompt.compare(end, kEndMark.size(), kEndMark) != 0;
+  prompt.resize(end);
+  if (trimmed) absl::StripTrailingAsciiWhitespace(&prompt);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> RenderChat(Chat chat, const TextConfig& config) {
+  if (!config.chat_template.ok()) {
+    return InvalidArgument(config.chat_template.status().message());
+  }
+  if (chat.continue_final_message) {
+    chat.messages.back()["content"].get_ref<std::string&>() += kEndMark;
+  }
+  OrderedJson& variables = chat.variables;
+  variables.emplace("add_generation_prompt", chat.add_generation_prompt);
+  // Last, because an object copies its members when it grows.
+  variables["messages"] = std::move(chat.messages);
+
+  absl::StatusOr<std::string> prompt = config.chat_template->Render(variables);
+  if (!prompt.ok()) {
+    return BadField("messages",
+                    "cannot be rendered: ", prompt.status().message());
+  }
+  if (chat.continue_final_message) TENON_RETURN_IF_ERROR(CutAtEndMark(*prompt));
+  return prompt;
+}
+
+void UseChatDefaults(GenerationSpec& spec) {
+  spec.add_special_tokens = false;
+  spec.default_max_tokens = std::numeric_limits<int>::max();
+  spec.continues_text = false;
+  spec.prompt_field = "messages";
+}
+
+}  // namespace tenon::gateway

@@ -1,0 +1,36 @@
+#ifndef TENON_GATEWAY_GENERATION_CHAT_PROMPT_H_
+#define TENON_GATEWAY_GENERATION_CHAT_PROMPT_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "gateway/generation/spec.h"
+#include "gateway/generation/text_config.h"
+#include "gateway/text/ordered_json.h"
+#include "nlohmann/json.hpp"
+
+namespace tenon::gateway {
+
+struct Chat {
+  // Objects with a "role" and a "content", both strings.
+  OrderedJson messages = OrderedJson::array();
+  // Whether the prompt ends with the opening of the assistant's turn.
+  bool add_generation_prompt = true;
+  // Whether it ends inside the last message instead.
+  bool continue_final_message = false;
+  // An object of further variables for the template.
+  OrderedJson variables = OrderedJson::object();
+};
+
+// The prompt that transformers' apply_chat_template makes, to be tokenized
+// without adding special tokens. `chat` has at least one message.
+// InvalidArgument if the template is missing or damaged, or fails on `chat`.
+absl::StatusOr<std::string> RenderChat(Chat chat, const TextConfig& config);
+
+// Sets `spec` up for such a prompt, and for an answer that may fill the
+// context.
+void UseChatDefaults(GenerationSpec& spec);
+
+}  // namespace tenon::gateway
+
+#endif  // TENON_GATEWAY_GENERATION_CHAT_PROMPT_H_

@@ -1,0 +1,65 @@
+// What a client asks for, in any protocol.
+
+#ifndef TENON_GATEWAY_GENERATION_SPEC_H_
+#define TENON_GATEWAY_GENERATION_SPEC_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "gateway/generation/sampling_options.h"
+
+namespace tenon::gateway {
+
+using TokenIds = std::vector<int32_t>;
+using Prompt = std::variant<std::string, TokenIds>;
+
+// The most tokens that a request may bias, and that `min_tokens` may ban.
+inline constexpr int kMaxAdjustedTokens = 1024;
+
+// Each number is within its own range, and ids are not negative.
+struct GenerationSpec {
+  std::vector<Prompt> prompts;
+  bool add_special_tokens = true;
+  // Choices for each prompt.
+  int n = 1;
+  // A stated number must fit in the context; the default is cut to fit. It is 0
+  // only with `score_prompt`.
+  std::optional<int> max_tokens;
+  int default_max_tokens = 16;
+
+  SamplingOptions sampling;
+  double frequency_penalty = 0;
+  double presence_penalty = 0;
+  TokenIds biased_tokens;  // Distinct, each with its entry in `biases`.
+  std::vector<float> biases;
+  std::optional<uint64_t> seed;
+  std::optional<int> top_logprobs;
+  bool score_prompt = false;
+
+  std::vector<std::string> stop_strings;  // None is empty.
+  TokenIds stop_tokens;
+  bool ignore_eos = false;
+  // No stop token or stop string ends a choice at one of its first so many.
+  int min_tokens = 0;
+
+  bool skip_special_tokens = true;
+  // Whether the answer is read on from the prompt, so that a leading space is
+  // part of it.
+  bool continues_text = true;
+
+  int32_t priority = 0;
+  int64_t timeout_ms = 0;
+  std::string cache_salt;
+
+  // What errors call `prompts` and `max_tokens`.
+  std::string_view prompt_field = "prompt";
+  std::string_view max_tokens_field = "max_tokens";
+};
+
+}  // namespace tenon::gateway
+
+#endif  // TENON_GATEWAY_GENERATION_SPEC_H_

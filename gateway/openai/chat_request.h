@@ -1,0 +1,32 @@
+#ifndef TENON_GATEWAY_OPENAI_CHAT_REQUEST_H_
+#define TENON_GATEWAY_OPENAI_CHAT_REQUEST_H_
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "gateway/generation/request_limits.h"
+#include "gateway/generation/text_config.h"
+#include "gateway/openai/generation_request.h"
+#include "gateway/text/json_field.h"
+
+namespace tenon::gateway::openai {
+
+// `body` was parsed from `body_text`, which alone has the order of its keys.
+// Errors are InvalidArgument: a field is wrong or not supported, or the
+// template fails.
+
+// Renders "messages", with the fields that steer the template.
+absl::StatusOr<std::string> ReadChatPrompt(JsonField body,
+                                           std::string_view body_text,
+                                           const TextConfig& config);
+
+// Reads the body of POST /v1/chat/completions.
+absl::StatusOr<GenerationRequest> ReadChatRequest(JsonField body,
+                                                  std::string_view body_text,
+                                                  const TextConfig& config,
+                                                  const RequestLimits& limits);
+
+}  // namespace tenon::gateway::openai
+
+#endif  // TENON_GATEWAY_OPENAI_CHAT_REQUEST_H_

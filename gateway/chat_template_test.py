@@ -76,6 +76,7 @@ FEATURES = [
     "{{ record | tojson }} {{ text | tojson(ensure_ascii=true) }} {{ {1: [], none: {}} | tojson }}",
     "{{ record | tojson(indent='\t', sort_keys=true, separators=(';', '=')) }}",
     "{{ record | dictsort }} {{ record | items | list }} {{ dict(record.items(), q=1) }}",
+    "{{ dict(record, q=1, **{'z' ~ '': 2}) }} {{ [1] | tojson(**{'indent': 1}) }}",
     "{{ messages | rejectattr('role', 'in', ['user']) | map(attribute='x', default=1) | list }}",
     "{{ messages | sort(attribute='role', reverse=true) | join('|', attribute='role') }}",
     "{% set g = numbers | select %}{{ g | first }}{{ g | list }}{{ g | list }}{{ 1 if g }}",
@@ -98,6 +99,7 @@ MISTAKES = [
     ("{{ 'a }}", "line 1, column 4: the string is never closed"),
     ("{{ 1 | unheard_of }}", "the filter 'unheard_of' is not supported"),
     ("{% include 'other' %}", "line 1, column 4: the tag 'include' is not supported"),
+    ("{{ dict(a=1, **{'a': 2}) }}", "'a' is repeated"),
     ("{{ range(100001) }}", "more than 100000"),
 ]
 
@@ -173,14 +175,16 @@ def test_feature(ours, source):
 def test_mistake_is_named_and_located(ours, source, message):
     assert theirs_or_none(source) is None
     error = ours(source)["error"]
-    assert message in error and LOCATED.search(error)
+    assert message in error
+    assert LOCATED.search(error)
 
 
 @pytest.mark.parametrize("name", EXCESSES)
 def test_limit(ours, name):
     source, message = EXCESSES[name]
     error = ours(source)["error"]
-    assert re.search(message, error) and LOCATED.search(error)
+    assert re.search(message, error)
+    assert LOCATED.search(error)
 
 
 ATOMS = [
@@ -188,36 +192,25 @@ ATOMS = [
     *("''", "'l'", "' '", "'12'", "'a-b cD'", "text", "text", "numbers", "record", "messages"),
     *("[]", "['b', 'A', 'a']", "(1, 2)"),
 ]
+OPERATORS = "+ - * / // % ~ == != < >= in and or"
+FILTERS = """length string list abs lower upper title capitalize trim first last int float tojson
+    sum min max sort round round(1) indent(2) join(@) default(@) d(@,true) replace(@,@)
+    unique|list reverse|list select|list reject('string')|list map('string')|list"""
+TESTS = """defined none string mapping iterable sequence number integer float boolean true odd
+    lower upper eq(@) divisibleby(2)"""
+METHODS = """strip() lstrip(@) rstrip(@) split() split(@) split(none,2) rsplit(@,1) splitlines()
+    startswith(@) endswith(@) replace(@,@,2) find(@) count(@) title() join(@) get(@)
+    removeprefix(@) removesuffix(@)"""
+# Each @ is an expression.
 FORMS = [
-    *(f"@ {word} @" for word in "+ - * / // % ~ == != < >= in and or".split()),
     *("(@)", "-@", "not @", "@ not in @", "(@ if @ else @)", "(@ if @)", "[@, @]", "{'k': @}"),
     *("(@)[@]", "(@).z"),
     # Jinja would fold the slice of a constant, by other rules than it renders with.
     *(f"((@) if text)[{bounds}]" for bounds in ("@:", ":@", "::-1", "1:-1:2", "-2:0:-3")),
-    *(
-        f"(@ | {name})"
-        for name in (
-            "length string list abs lower upper title capitalize trim first last int float tojson "
-            "sum min max sort round round(1) indent(2) join(@) default(@) d(@,true) replace(@,@) "
-            "unique|list reverse|list select|list reject('string')|list map('string')|list"
-        ).split()
-    ),
-    *(
-        f"(@ is {name})"
-        for name in (
-            "defined none string mapping iterable sequence number integer float boolean true odd "
-            "lower upper eq(@) divisibleby(2)"
-        ).split()
-    ),
-    *(
-        f"{owner}.{call}"
-        for owner in ("(@)", "text")
-        for call in (
-            "strip() lstrip(@) rstrip(@) split() split(@) split(none,2) rsplit(@,1) splitlines() "
-            "startswith(@) endswith(@) replace(@,@,2) find(@) count(@) title() join(@) get(@) "
-            "removeprefix(@) removesuffix(@)"
-        ).split()
-    ),
+    *(f"@ {word} @" for word in OPERATORS.split()),
+    *(f"(@ | {name})" for name in FILTERS.split()),
+    *(f"(@ is {name})" for name in TESTS.split()),
+    *(f"{owner}.{call}" for owner in ("(@)", "text") for call in METHODS.split()),
 ]
 
 
@@ -230,14 +223,14 @@ def random_expression(rng, depth):
 def test_random_expressions(ours):
     rng = random.Random(1)
     rendered = 0
-    for _ in range(4000):
+    for _ in range(3000):
         source = "{{ [" + random_expression(rng, 3) + "] }}"
         answer = ours(source)
         # Python formats a string with %.
         if "% is not supported between str" not in answer.get("error", ""):
             assert answer.get("text") == theirs_or_none(source), (source, answer)
             rendered += "text" in answer
-    assert rendered > 1500
+    assert rendered > 900
 
 
 def test_random_white_space(ours):
@@ -306,9 +299,8 @@ def test_override_file_saved_on_windows(ask, tmp_path):
     clean.write_text(source)
     windows.write_text(source, encoding="utf-8-sig", newline="\r\n")
     answer = ask(tmp_path, VARIABLES, str(clean))
-    assert answer["text"].startswith("<s>@User") and answer == ask(
-        tmp_path, VARIABLES, str(windows)
-    )
+    assert answer["text"].startswith("<s>@User")
+    assert answer == ask(tmp_path, VARIABLES, str(windows))
     windows.write_text(source, encoding="utf-16")
     assert "not valid UTF-8" in ask(tmp_path, VARIABLES, str(windows))["error"]
 

@@ -46,6 +46,7 @@ cc_library(
         ":printing",
         ":syntax",
         ":value",
+        "//gateway/text:utf8",
     ],
 )
 

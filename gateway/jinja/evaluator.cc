@@ -13,10 +13,23 @@
 #include "gateway/jinja/operators.h"
 #include "gateway/jinja/predicates.h"
 #include "gateway/jinja/printing.h"
+#include "gateway/text/utf8.h"
 
 namespace tenon::gateway::jinja {
+namespace {
 
 using Kind = Expression::Kind;
+
+void AddNamed(std::string_view name, const Value& value, Arguments& arguments) {
+  for (const auto& earlier : arguments.named) {
+    Budget::SpendOnCopy(name.size());
+    if (earlier.first == name)
+      Fail("the argument ", Quote(name), " is repeated");
+  }
+  arguments.named.emplace_back(name, value);
+}
+
+}  // namespace
 
 const Value* Scope::Find(std::string_view name) const {
   for (const Scope* scope = this; scope != nullptr; scope = scope->parent_) {
@@ -125,14 +138,19 @@ Value Evaluator::ComputeCall(const Expression& call, const Scope& scope) {
   const Value subject = Evaluate(call.operands[0], scope);
   const Reservation reservation(call.operands.size() * sizeof(Value));
   Arguments arguments;
+  std::vector<Value> unpacked;  // Owns the names that `**dict` gives.
   const size_t first_named = call.operands.size() - call.words.size();
   for (size_t i = 1; i < call.operands.size(); ++i) {
     Value value = Evaluate(call.operands[i], scope);
     if (i < first_named) {
       arguments.positional.push_back(std::move(value));
+    } else if (call.words[i - first_named] != "**") {
+      AddNamed(call.words[i - first_named], value, arguments);
     } else {
-      arguments.named.emplace_back(call.words[i - first_named],
-                                   std::move(value));
+      for (const auto& [name, member] : value.entries()) {
+        AddNamed(name.string(), member, arguments);
+      }
+      unpacked.push_back(std::move(value));
     }
   }
   if (call.kind == Kind::kCall) return subject.object().Call(arguments);

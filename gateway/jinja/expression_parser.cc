@@ -270,10 +270,12 @@ Expression ExpressionParser::ParseTest(Expression subject) {
 void ExpressionParser::ParseArguments(Expression& call) {
   tokens_.Expect("(");
   while (!tokens_.Skip(")")) {
-    if (tokens_.At("*") || tokens_.At("**")) {
-      FailAt(tokens_.Peek().location, "unpacking arguments is not supported");
+    if (tokens_.At("*")) {
+      FailAt(tokens_.Peek().location, "*arguments are not supported");
     }
-    if (tokens_.At("=", 1)) {
+    if (tokens_.At("**")) {
+      call.words.push_back(tokens_.Next().text);
+    } else if (tokens_.At("=", 1)) {
       call.words.push_back(tokens_.ExpectName());
       tokens_.Next();
     } else if (!call.words.empty()) {

@@ -39,6 +39,8 @@ void AddTestFlags(CLI::App& app, bench::Options& o) {
                  "(default 100)");
   app.add_option("--tpot-ms", o.tpot_ms,
                  "Its bound on the time per later token (default 100)");
+  app.add_option("--latency-ms", o.latency_ms,
+                 "Its bound on a request for embeddings (default 100)");
   app.add_option("--percentile", o.percentile,
                  "The one that is judged (default 99; single-stream 90)");
   CLI::Option* find_peak = app.add_flag(
@@ -88,8 +90,19 @@ void AddWorkloadFlags(CLI::App& app, bench::Options& o) {
   app.add_option("--speed", o.speed, "Replay the trace this many times as fast")
       ->needs(trace)
       ->excludes("--qps");
-  app.add_option("--dataset", o.dataset, "A JSON Lines file of prompts")
-      ->excludes(input, prefix, trace);
+  CLI::Option* dataset =
+      app.add_option("--dataset", o.dataset, "A JSON Lines file of prompts")
+          ->excludes(input, prefix, trace);
+  CLI::Option* embeddings =
+      app.add_flag("--embeddings", o.embeddings,
+                   "Ask for embeddings instead of completions")
+          ->excludes(output)
+          ->excludes("--ttft-ms", "--tpot-ms");
+  app.add_option("--batch-size", o.batch_size, "Inputs to embed in a request")
+      ->capture_default_str()
+      ->needs(embeddings)
+      ->excludes(dataset);
+  app.get_option("--latency-ms")->needs(embeddings);
 }
 
 void AddResultFlags(CLI::App& app, bench::Options& o) {

@@ -85,9 +85,12 @@ absl::Status Measure(Workload& workload, Measurement& m) {
   Endpoint endpoint{.name = options.label,
                     .api_root = options.url,
                     .timeout = absl::Seconds(options.timeout_seconds)};
+  const Task task = options.embeddings     ? Task::kEmbed
+                    : workload.is_random() ? Task::kCompleteIgnoringEos
+                                           : Task::kComplete;
   TENON_ASSIGN_OR_RETURN(
       endpoint.common_members,
-      CommonMembers(options.model, workload.is_random(), options.extra_body));
+      CommonMembers(options.model, task, options.extra_body));
   TENON_ASSIGN_OR_RETURN(auto client,
                          HttpClient::Create(m.max_in_flight, options.api_key));
   RemoteSystem system(std::move(endpoint), workload, std::move(client));

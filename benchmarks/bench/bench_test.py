@@ -283,3 +283,38 @@ def test_bad_input_is_refused_before_any_request(bench, flags, cause):
     (bench.folder / "bad").write_text("\nnonsense\n")
     assert cause in bench.refusal(flags, warmup=1)
     assert not bench.server.requests
+
+
+def test_embeddings_in_batches(bench):
+    flags = "--embeddings --batch-size 4 --input-len 3-9 --latency-ms 3600000"
+    run = bench.run(f"{flags} --scenario server --qps 1000 --min-queries 459")
+    assert {path for path, _ in bench.server.requests} == {"/v1/embeddings"}
+    assert set(bench.bodies()[0]) == {"model", "encoding_format", "input"}
+    inputs = [tuple(ids) for body in bench.bodies() for ids in body["input"]]
+    assert len(set(inputs)) == 4 * 459
+    assert set(map(len, inputs)) == set(range(3, 10))
+    assert run["valid"]
+    assert run["latency_ms"]["ttft"] is None
+    assert run["tokens"] == {"input": sum(map(len, inputs)), "cached_input": 0, "output": 0}
+    [shown] = load_results([bench.folder]).serving
+    assert shown.unit == "input tokens/s"
+    assert shown.reported.tokens_per_second == run["throughput"]["input_tokens_per_second"]
+
+
+def test_late_or_missing_embeddings_count_against_the_server(bench):
+    async def answer(reply):
+        await asyncio.sleep(0.02)
+        reply.embeddings(missing=1 if "bad" in reply.request["input"] else 0)
+
+    bench.server.answer = answer
+    flags = "--embeddings --scenario server --qps 1000 --min-queries 459"
+    assert not bench.run(f"{flags} --latency-ms 10")["sustained"]
+    (bench.folder / "texts").write_text('{"input": "a"}\n{"input": ["b", "bad"]}\n')
+    run = bench.run(f"{flags} --dataset texts", status=1)
+    assert list(run["errors"]) == ["the answer held 1 embeddings, not 2"]
+    assert run["requests"]["completed"] == run["tokens"]["input"] > 0
+
+
+def test_refuses_prompts_as_a_dataset_for_embeddings(bench):
+    (bench.folder / "texts").write_text('{"input": [1, 2]}\n{"prompt": "a"}\n')
+    assert "line 2" in bench.refusal("--embeddings --scenario offline --dataset texts")

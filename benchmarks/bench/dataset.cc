@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/str_replace.h"
 #include "benchmarks/bench/trace.h"
 #include "common/json.h"
@@ -41,23 +42,17 @@ absl::StatusOr<int32_t> MaxTokens(const Json& value, int32_t fallback) {
   return static_cast<int32_t>(count);
 }
 
-absl::StatusOr<Prompt> ParseRow(std::string_view line, int32_t max_tokens) {
-  absl::StatusOr<Json> row = ParseJson(line);
-  if (!row.ok()) {
-    // The parser counts lines too, and has seen only this one.
-    return InvalidArgument(
-        absl::StrReplaceAll(row.status().message(), {{"line 1, ", ""}}),
-        "; each line must hold one JSON object");
-  }
-  if (!row->is_object() ||
-      (*row)["prompt"].is_null() == (*row)["messages"].is_null()) {
+absl::StatusOr<Prompt> CompletionRow(Json& row, std::string_view line,
+                                     int32_t max_tokens) {
+  if (!row.is_object() ||
+      row["prompt"].is_null() == row["messages"].is_null()) {
     return InvalidArgument(
         R"(expected an object with either "prompt" or "messages", but found )",
         Excerpt(line));
   }
-  const bool is_chat = (*row)["prompt"].is_null();
+  const bool is_chat = row["prompt"].is_null();
   const char* key = is_chat ? "messages" : "prompt";
-  const Json& input = (*row)[key];
+  const Json& input = row[key];
   if (is_chat && !IsListOf(input, IsMessage)) {
     return InvalidArgument(
         R"("messages" must be a list of objects, each with a "role")");
@@ -66,25 +61,49 @@ absl::StatusOr<Prompt> ParseRow(std::string_view line, int32_t max_tokens) {
     return InvalidArgument(
         R"("prompt" must be a text or a list of token ids, and not empty)");
   }
-  TENON_ASSIGN_OR_RETURN(max_tokens,
-                         MaxTokens((*row)["max_tokens"], max_tokens));
+  TENON_ASSIGN_OR_RETURN(max_tokens, MaxTokens(row["max_tokens"], max_tokens));
   return Prompt{is_chat, absl::StrCat("\"", key, "\":", input.dump(),
                                       ",\"max_tokens\":", max_tokens)};
+}
+
+absl::StatusOr<Prompt> EmbeddingRow(Json& row, std::string_view line) {
+  const Json input = row.is_object() ? row["input"] : Json();
+  if (!IsPrompt(input) && !IsListOf(input, IsPrompt)) {
+    return InvalidArgument(
+        R"(expected an object whose "input" is a text, token ids or a list )",
+        "of either, but found ", Excerpt(line));
+  }
+  return Prompt{.members = "\"input\":" + input.dump(),
+                .embeddings = IsPrompt(input) ? 1 : std::ssize(input)};
+}
+
+absl::StatusOr<std::vector<Prompt>> ParseRows(
+    std::string_view text,
+    absl::FunctionRef<absl::StatusOr<Prompt>(Json&, std::string_view)> read) {
+  std::vector<Prompt> prompts;
+  TENON_RETURN_IF_ERROR(
+      ForEachLine(text, [&](std::string_view line) -> absl::Status {
+        absl::StatusOr<Json> row = ParseJson(line);
+        if (!row.ok()) {
+          // The parser counts lines too, and has seen only this one.
+          return InvalidArgument(
+              absl::StrReplaceAll(row.status().message(), {{"line 1, ", ""}}),
+              "; each line must hold one JSON object");
+        }
+        TENON_ASSIGN_OR_RETURN(prompts.emplace_back(), read(*row, line));
+        return absl::OkStatus();
+      }));
+  if (prompts.empty()) return InvalidArgument("the dataset holds no prompts");
+  return prompts;
 }
 
 }  // namespace
 
 absl::StatusOr<std::vector<Prompt>> ParseDataset(std::string_view text,
                                                  int32_t default_max_tokens) {
-  std::vector<Prompt> prompts;
-  TENON_RETURN_IF_ERROR(
-      ForEachLine(text, [&](std::string_view line) -> absl::Status {
-        TENON_ASSIGN_OR_RETURN(prompts.emplace_back(),
-                               ParseRow(line, default_max_tokens));
-        return absl::OkStatus();
-      }));
-  if (prompts.empty()) return InvalidArgument("the dataset holds no prompts");
-  return prompts;
+  return ParseRows(text, [&](Json& row, std::string_view line) {
+    return CompletionRow(row, line, default_max_tokens);
+  });
 }
 
 absl::StatusOr<std::vector<Prompt>> ReadDataset(const std::string& path,
@@ -92,6 +111,15 @@ absl::StatusOr<std::vector<Prompt>> ReadDataset(const std::string& path,
   TENON_ASSIGN_OR_RETURN(const MappedFile file, MappedFile::Open(path));
   absl::StatusOr<std::vector<Prompt>> prompts =
       ParseDataset(file.contents(), default_max_tokens);
+  if (!prompts.ok()) return WithContext(prompts.status(), path);
+  return prompts;
+}
+
+absl::StatusOr<std::vector<Prompt>> ReadEmbeddingDataset(
+    const std::string& path) {
+  TENON_ASSIGN_OR_RETURN(const MappedFile file, MappedFile::Open(path));
+  absl::StatusOr<std::vector<Prompt>> prompts =
+      ParseRows(file.contents(), EmbeddingRow);
   if (!prompts.ok()) return WithContext(prompts.status(), path);
   return prompts;
 }

@@ -25,6 +25,10 @@ absl::StatusOr<std::vector<Prompt>> ParseDataset(std::string_view text,
 absl::StatusOr<std::vector<Prompt>> ReadDataset(const std::string& path,
                                                 int32_t default_max_tokens);
 
+// The same for lines with "input": a text, token ids, or a list of either.
+absl::StatusOr<std::vector<Prompt>> ReadEmbeddingDataset(
+    const std::string& path);
+
 }  // namespace tenon::bench
 
 #endif  // TENON_BENCHMARKS_BENCH_DATASET_H_

@@ -39,7 +39,9 @@ Figures ComputeFigures(const loadgen::Run& run, const RemoteSystem& system) {
     figures.output_tokens += log.usage.output_tokens;
     const Nanos sent = log.sent - run.origin;
     const Nanos start = offline ? sent : sample.scheduled;
-    ttfts.push_back(sample.first_token - start);
+    if (log.usage.output_tokens > 0) {
+      ttfts.push_back(sample.first_token - start);
+    }
     latencies.push_back(sample.ended - start);
     send_delays.push_back(sent - sample.scheduled);
     if (const auto tpot = sample.TimePerOutputToken()) tpots.push_back(*tpot);

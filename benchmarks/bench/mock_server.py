@@ -48,11 +48,20 @@ class Reply:
         self.event("[DONE]")
         self._writer.write(b"0\r\n\r\n")
 
+    def embeddings(self, *, missing: int = 0) -> None:
+        """Counts a character as a token."""
+        given = self.request["input"]
+        inputs = [given] if isinstance(given, str) or isinstance(given[0], int) else given
+        data = [{"embedding": "AACAPw=="} for _ in inputs[missing:]]
+        self.whole(200, {"data": data, "usage": {"prompt_tokens": sum(map(len, inputs))}})
+
     def hang_up(self) -> None:
         self._writer.close()
 
 
 async def answer_at_once(reply: Reply) -> None:
+    if "input" in reply.request:
+        return reply.embeddings()
     reply.token()
     reply.finish()
 
@@ -62,7 +71,7 @@ class MockServer:
         self.url = ""
         self.answer: Callable[[Reply], Awaitable[None]] = answer_at_once
         self.api_key: str | None = None
-        # The path and the body of each completion request.
+        # The path and the body of each request to the model.
         self.requests: list[tuple[str, Json]] = []
         self.open_requests = 0
         self.most_open_requests = 0

@@ -18,10 +18,6 @@
 namespace tenon::bench {
 namespace {
 
-// Of one event, and of the text. A server that never stops must not fill
-// memory.
-constexpr size_t kMaxBytes = 64 << 20;
-
 // These take whatever a server sends: what is absent or of another type reads
 // as null, empty or zero.
 const Json& Member(const Json& object, std::string_view key) {
@@ -63,7 +59,8 @@ absl::StatusOr<std::string> ApiRoot(std::string_view url) {
     return InvalidArgument("--url is \"", Printable(url),
                            "\"; write it like http://localhost:8000");
   }
-  for (const char* suffix : {"/", "/completions", "/chat", "/v1"}) {
+  for (const char* suffix :
+       {"/", "/completions", "/chat", "/embeddings", "/v1"}) {
     absl::ConsumeSuffix(&rest, suffix);
   }
   return absl::StrCat(secure ? "https://" : "http://", rest, "/v1");
@@ -81,14 +78,17 @@ std::vector<ServedModel> ParseModelList(std::string_view body) {
   return models;
 }
 
-absl::StatusOr<std::string> CommonMembers(std::string_view model,
-                                          bool ignore_eos,
+absl::StatusOr<std::string> CommonMembers(std::string_view model, Task task,
                                           std::string_view extra_body) {
   Json body = {{"model", model},
                {"stream", true},
                {"stream_options", {{"include_usage", true}}},
                {"temperature", 0}};
-  if (ignore_eos) body["ignore_eos"] = true;
+  if (task == Task::kCompleteIgnoringEos) body["ignore_eos"] = true;
+  // As OpenAI's own client asks.
+  if (task == Task::kEmbed) {
+    body = {{"model", model}, {"encoding_format", "base64"}};
+  }
   if (!extra_body.empty()) {
     const absl::StatusOr<Json> extra = ParseJson(extra_body);
     TENON_RETURN_IF_ERROR(WithContext(extra.status(), "--extra-body"));
@@ -96,7 +96,7 @@ absl::StatusOr<std::string> CommonMembers(std::string_view model,
       return InvalidArgument("--extra-body must be a JSON object");
     }
     for (const char* key :
-         {"prompt", "messages", "max_tokens", "stream", "n"}) {
+         {"prompt", "messages", "input", "max_tokens", "stream", "n"}) {
       if (!extra->contains(key)) continue;
       return InvalidArgument("--extra-body must leave \"", key,
                              "\" to the workload");
@@ -119,6 +119,24 @@ std::string ErrorMessage(std::string_view body) {
   return Printable(absl::StripAsciiWhitespace(body));
 }
 
+absl::StatusOr<Usage> ParseEmbeddings(std::string_view body, int64_t count) {
+  const absl::StatusOr<Json> answer = ParseJson(body);
+  if (!answer.ok()) return InvalidArgument("the answer was not JSON");
+  int64_t found = 0;
+  for (const Json& item : Member(*answer, "data")) {
+    const Json& vector = Member(item, "embedding");
+    found += vector.is_array() ? !vector.empty() : !TextOf(vector).empty();
+  }
+  if (found != count) {
+    return InvalidArgument("the answer held ", found, " embeddings, not ",
+                           count);
+  }
+  const int32_t tokens =
+      CountOf(Member(Member(*answer, "usage"), "prompt_tokens"));
+  if (tokens == 0) return InvalidArgument("the answer held no token count");
+  return Usage{.input_tokens = tokens};
+}
+
 absl::Status CompletionStream::Feed(std::string_view data) {
   for (size_t end = data.find('\n'); end != std::string_view::npos;
        end = data.find('\n')) {
@@ -128,7 +146,7 @@ absl::Status CompletionStream::Feed(std::string_view data) {
     partial_line_.clear();
   }
   partial_line_ += data;
-  if (partial_line_.size() + event_.size() + text_.size() > kMaxBytes) {
+  if (partial_line_.size() + event_.size() + text_.size() > kMaxAnswerBytes) {
     return InvalidArgument("the answer is longer than 64 MiB");
   }
   return absl::OkStatus();

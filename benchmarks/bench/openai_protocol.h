@@ -1,8 +1,9 @@
-// The client's side of OpenAI's completion and chat routes.
+// The client's side of OpenAI's completion, chat and embedding routes.
 
 #ifndef TENON_BENCHMARKS_BENCH_OPENAI_PROTOCOL_H_
 #define TENON_BENCHMARKS_BENCH_OPENAI_PROTOCOL_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -14,7 +15,7 @@
 namespace tenon::bench {
 
 // Returns the URL up to and including "/v1". `url` may lack the scheme or
-// "/v1", or go on to a completion route.
+// "/v1", or go on to a route.
 absl::StatusOr<std::string> ApiRoot(std::string_view url);
 
 struct ServedModel {
@@ -25,20 +26,28 @@ struct ServedModel {
 // Reads the answer to GET /v1/models. Empty if it is anything else.
 std::vector<ServedModel> ParseModelList(std::string_view body);
 
+enum class Task { kComplete, kCompleteIgnoringEos, kEmbed };
+
 // The members that all requests share, as JSON text without braces.
 // `extra_body`, a JSON object or empty, is merged in; a null removes a member.
-absl::StatusOr<std::string> CommonMembers(std::string_view model,
-                                          bool ignore_eos,
+absl::StatusOr<std::string> CommonMembers(std::string_view model, Task task,
                                           std::string_view extra_body);
 
 // The message in the body of an error response, shortened and safe to print.
 std::string ErrorMessage(std::string_view body);
+
+// Of an answer, so that a server that never stops cannot fill memory.
+inline constexpr size_t kMaxAnswerBytes = 64 << 20;
 
 struct Usage {
   int32_t input_tokens = 0;
   int32_t output_tokens = 0;
   int32_t cached_tokens = 0;  // Of the input, if the server says.
 };
+
+// Reads the answer to a request for `count` embeddings. Fails unless all are
+// there and the server counted their tokens.
+absl::StatusOr<Usage> ParseEmbeddings(std::string_view body, int64_t count);
 
 // Reads a completion that is streamed as server-sent events.
 class CompletionStream {

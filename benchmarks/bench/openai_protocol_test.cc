@@ -90,14 +90,16 @@ TEST(ApiRootTest, AcceptsTheUsualSpellings) {
 }
 
 TEST(CommonMembersTest, AnExtraBodyAddsAndRemoves) {
-  TENON_ASSERT_OK_AND_ASSIGN(
-      const std::string members,
-      CommonMembers("m", true, R"({"ignore_eos":null,"top_k":5})"));
+  TENON_ASSERT_OK_AND_ASSIGN(const std::string members,
+                             CommonMembers("m", Task::kCompleteIgnoringEos,
+                                           R"({"ignore_eos":null,"top_k":5})"));
   EXPECT_THAT(members, HasSubstr("\"top_k\":5"));
   EXPECT_THAT(members, Not(HasSubstr("ignore_eos")));
-  EXPECT_THAT(CommonMembers("m", true, "[]"), IsInvalid("JSON object"));
-  EXPECT_THAT(CommonMembers("m", true, R"({"stream":false})"),
-              IsInvalid("\"stream\""));
+  EXPECT_THAT(CommonMembers("m", Task::kCompleteIgnoringEos, "[]"),
+              IsInvalid("JSON object"));
+  EXPECT_THAT(
+      CommonMembers("m", Task::kCompleteIgnoringEos, R"({"stream":false})"),
+      IsInvalid("\"stream\""));
 }
 
 }  // namespace

@@ -24,6 +24,7 @@ struct Options {
   std::optional<int64_t> concurrency;
   std::optional<double> ttft_ms;
   std::optional<double> tpot_ms;
+  std::optional<double> latency_ms;
   std::optional<double> percentile;
   std::optional<double> min_duration_seconds;
   std::optional<double> max_duration_seconds;
@@ -32,6 +33,8 @@ struct Options {
   std::optional<uint64_t> seed;
   std::string user_conf;
 
+  bool embeddings = false;
+  int64_t batch_size = 1;
   std::string input_len = "128";
   std::string output_len = "128";
   int64_t prefix_len = 0;

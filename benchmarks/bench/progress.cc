@@ -40,11 +40,11 @@ void Progress::Loop(const RemoteSystem& system) {
   while (!wake_.wait_for(lock, interval, [this] { return done_; })) {
     const double seconds = loadgen::ToSeconds(clock.Now() - start);
     const Totals totals = system.totals();
-    absl::FPrintF(
-        stderr, "%s%.0f s: %d completed, %d open, %d failed, %.0f tokens/s%s",
-        erase_line_, seconds, totals.completed,
-        totals.issued - totals.completed - totals.failed, totals.failed,
-        totals.output_tokens / seconds, terminal ? "" : "\n");
+    absl::FPrintF(stderr,
+                  "%s%.0f s: %d completed, %d open, %d failed, %.0f tokens/s%s",
+                  erase_line_, seconds, totals.completed,
+                  totals.issued - totals.completed - totals.failed,
+                  totals.failed, totals.tokens / seconds, terminal ? "" : "\n");
   }
 }
 

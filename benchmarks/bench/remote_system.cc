@@ -31,7 +31,7 @@ absl::Status HttpError(int http_status, std::string_view body) {
           absl::StrCat("HTTP ", http_status, ": ", ErrorMessage(body))};
 }
 
-class CompletionExchange final : public Exchange {
+class SampleExchange final : public Exchange {
  public:
   struct Callbacks {
     std::function<void(std::string_view text)> on_first_token;
@@ -40,8 +40,8 @@ class CompletionExchange final : public Exchange {
         on_end;
   };
 
-  CompletionExchange(const Endpoint& endpoint, const Workload& workload,
-                     loadgen::QuerySample sample, Callbacks callbacks)
+  SampleExchange(const Endpoint& endpoint, const Workload& workload,
+                 loadgen::QuerySample sample, Callbacks callbacks)
       : endpoint_(endpoint),
         workload_(workload),
         sample_(sample),
@@ -49,9 +49,12 @@ class CompletionExchange final : public Exchange {
 
   HttpRequest Begin() override {
     const Prompt prompt = workload_.MakePrompt(sample_);
+    embeddings_ = prompt.embeddings;
+    const char* route = embeddings_ > 0  ? "/embeddings"
+                        : prompt.is_chat ? "/chat/completions"
+                                         : "/completions";
     HttpRequest request{
-        absl::StrCat(endpoint_.api_root, prompt.is_chat ? "/chat" : "",
-                     "/completions"),
+        endpoint_.api_root + route,
         absl::StrCat("{", endpoint_.common_members, ",", prompt.members, "}"),
         endpoint_.timeout};
     sent_ = loadgen::Clock().Now();
@@ -60,8 +63,14 @@ class CompletionExchange final : public Exchange {
 
   absl::Status OnData(int http_status, std::string_view data) override {
     if (http_status != 200) {
-      if (error_body_.size() < kMaxErrorBodyBytes) error_body_ += data;
+      if (body_.size() < kMaxErrorBodyBytes) body_ += data;
       return absl::OkStatus();
+    }
+    if (embeddings_ > 0) {
+      body_ += data;
+      return body_.size() > kMaxAnswerBytes
+                 ? InvalidArgument("the answer is longer than 64 MiB")
+                 : absl::OkStatus();
     }
     const absl::Status status = stream_.Feed(data);
     ReportFirstToken();
@@ -73,12 +82,14 @@ class CompletionExchange final : public Exchange {
     if (!outcome.ok()) {
       usage = outcome;
     } else if (http_status != 200) {
-      usage = HttpError(http_status, error_body_);
+      usage = HttpError(http_status, body_);
+    } else if (embeddings_ > 0) {
+      usage = ParseEmbeddings(body_, embeddings_);
     } else {
       usage = stream_.Finish();
       ReportFirstToken();
     }
-    callbacks_.on_end(usage, stream_.text(), sent_);
+    callbacks_.on_end(usage, embeddings_ > 0 ? body_ : stream_.text(), sent_);
   }
 
  private:
@@ -93,7 +104,9 @@ class CompletionExchange final : public Exchange {
   Callbacks callbacks_;
   Nanos sent_ = 0;
   CompletionStream stream_;
-  std::string error_body_;
+  int64_t embeddings_ = 0;
+  // Of an error, or with embeddings.
+  std::string body_;
 };
 
 }  // namespace
@@ -106,9 +119,9 @@ absl::Status RemoteSystem::WarmUp(int64_t count) {
     // Negative ids give prompts that the test will not repeat.
     const loadgen::QuerySample sample{
         -1 - i, static_cast<loadgen::SampleIndex>(i % workload_.TotalCount())};
-    client_->Submit(std::make_unique<CompletionExchange>(
+    client_->Submit(std::make_unique<SampleExchange>(
         endpoint_, workload_, sample,
-        CompletionExchange::Callbacks{
+        SampleExchange::Callbacks{
             .on_end = [outcome](const absl::StatusOr<Usage>& usage,
                                 std::string_view, Nanos) {
               outcome->set_value(usage.status());
@@ -155,9 +168,9 @@ void RemoteSystem::Issue(absl::Span<const loadgen::QuerySample> samples,
       if (!usage.ok()) return responder.Fail(id, usage.status().message());
       responder.Complete(id, text, usage->output_tokens);
     };
-    client_->Submit(std::make_unique<CompletionExchange>(
+    client_->Submit(std::make_unique<SampleExchange>(
         endpoint_, workload_, sample,
-        CompletionExchange::Callbacks{on_first_token, on_end}));
+        SampleExchange::Callbacks{on_first_token, on_end}));
   }
 }
 
@@ -169,7 +182,8 @@ void RemoteSystem::Record(loadgen::SampleId id, Nanos sent,
   if (usage.ok()) {
     log.usage = *usage;
     ++totals_.completed;
-    totals_.output_tokens += usage->output_tokens;
+    totals_.tokens +=
+        usage->output_tokens > 0 ? usage->output_tokens : usage->input_tokens;
     return;
   }
   ++totals_.failed;

@@ -40,7 +40,8 @@ struct Totals {
   int64_t issued = 0;
   int64_t completed = 0;
   int64_t failed = 0;
-  int64_t output_tokens = 0;
+  // Generated, or else embedded.
+  int64_t tokens = 0;
 };
 
 // An OpenAI-compatible server as a system under test, for one test.

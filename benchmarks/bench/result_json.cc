@@ -81,19 +81,24 @@ Json SettingsJson(const Measurement& m) {
       {"extra_body", o.extra_body},
       {"user_conf", o.user_conf},
   };
+  if (o.embeddings) {
+    json["latency_ms"] = absl::ToDoubleMilliseconds(TargetLatency(s));
+  }
   Json& workload = json["workload"];
   workload["name"] = m.workload;
+  if (o.embeddings) workload["embeddings"] = true;
   if (!o.dataset.empty()) {
     workload["dataset"] = o.dataset;
     return json;
   }
   if (o.trace.empty()) {
     workload["input_len"] = o.input_len;
-    workload["output_len"] = o.output_len;
+    if (!o.embeddings) workload["output_len"] = o.output_len;
   } else {
     workload["trace"] = o.trace;
     if (o.speed) workload["speed"] = *o.speed;
   }
+  if (o.embeddings) workload["batch_size"] = o.batch_size;
   workload["prefix_len"] = o.prefix_len;
   workload["vocab_size"] = o.vocab_size;
   workload["prompt_seed"] = *o.prompt_seed;

@@ -28,10 +28,13 @@ std::string Requests(std::string_view title, const Figures& f) {
 }
 
 std::string Throughput(const Figures& f) {
-  std::string out = absl::StrFormat(
-      "Throughput  %.2f requests/s, %.1f output tokens/s, %.1f input tokens/s",
-      f.PerSecond(f.completed), f.PerSecond(f.output_tokens),
-      f.PerSecond(f.input_tokens));
+  std::string out =
+      absl::StrFormat("Throughput  %.2f requests/s", f.PerSecond(f.completed));
+  if (f.output_tokens > 0) {
+    StrAppendFormat(&out, ", %.1f output tokens/s",
+                    f.PerSecond(f.output_tokens));
+  }
+  StrAppendFormat(&out, ", %.1f input tokens/s", f.PerSecond(f.input_tokens));
   if (f.cached_tokens > 0 && f.input_tokens > 0) {
     StrAppendFormat(&out, " (%.0f %% cached)",
                     100.0 * f.cached_tokens / f.input_tokens);
@@ -99,14 +102,20 @@ std::string Verdict(const Measurement& m, const Figures& f) {
 
 std::string FormatTrial(const loadgen::EvaluatedRun& trial) {
   const auto& [run, report] = trial;
-  return absl::StrFormat(
-      "%g requests/s: p%g TTFT %.1f ms, TPOT %.1f ms, %d failed: %s",
-      run.plan.target_qps, 100 * run.plan.percentile,
-      report.ttft.Percentile(run.plan.percentile) / 1e6,
-      report.tpot.Percentile(run.plan.percentile) / 1e6, report.num_failed,
-      report.interrupted      ? "interrupted"
-      : report.SustainsRate() ? "sustained"
-                              : "not sustained");
+  const double percentile = run.plan.percentile;
+  const std::string latencies =
+      run.plan.settings.use_token_latencies
+          ? absl::StrFormat("TTFT %.1f ms, TPOT %.1f ms",
+                            report.ttft.Percentile(percentile) / 1e6,
+                            report.tpot.Percentile(percentile) / 1e6)
+          : absl::StrFormat("latency %.1f ms",
+                            report.latency.Percentile(percentile) / 1e6);
+  return absl::StrFormat("%g requests/s: p%g %s, %d failed: %s",
+                         run.plan.target_qps, 100 * percentile, latencies,
+                         report.num_failed,
+                         report.interrupted      ? "interrupted"
+                         : report.SustainsRate() ? "sustained"
+                                                 : "not sustained");
 }
 
 std::string FormatResultTable(const Measurement& m) {

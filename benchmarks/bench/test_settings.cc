@@ -46,6 +46,8 @@ absl::Status CheckRanges(const Options& o) {
   check("--concurrency", o.concurrency, 1, 1e6);
   check("--ttft-ms", o.ttft_ms, 0.001, 1e9);
   check("--tpot-ms", o.tpot_ms, 0.001, 1e9);
+  check("--latency-ms", o.latency_ms, 0.001, 1e9);
+  check("--batch-size", o.batch_size, 1, 1e4);
   check("--percentile", o.percentile, 1, 99.9999);
   check("--min-duration", o.min_duration_seconds, 0, 1e8);
   check("--max-duration", o.max_duration_seconds, 0, 1e8);
@@ -84,6 +86,7 @@ void ApplyFlags(const Options& o, Settings& s) {
   }
   if (o.ttft_ms) s.ttft_latency = absl::Milliseconds(*o.ttft_ms);
   if (o.tpot_ms) s.tpot_latency = absl::Milliseconds(*o.tpot_ms);
+  if (o.latency_ms) s.target_latency = absl::Milliseconds(*o.latency_ms);
   if (o.percentile) s.target_latency_percentile = *o.percentile / 100;
   if (o.min_duration_seconds) {
     s.min_duration = absl::Seconds(*o.min_duration_seconds);
@@ -110,8 +113,10 @@ absl::Status CheckOptions(const Options& o) {
                            "\"; choose performance, accuracy or submission");
   }
   const Scenario scenario = kScenarios.at(o.scenario);
-  for (const auto& [flag, given] : {std::pair{"--find-peak", o.find_peak},
-                                    {"--speed", o.speed.has_value()}}) {
+  for (const auto& [flag, given] :
+       {std::pair{"--find-peak", o.find_peak},
+        {"--speed", o.speed.has_value()},
+        {"--latency-ms", o.latency_ms.has_value()}}) {
     if (given && scenario != Scenario::kServer) {
       return InvalidArgument(flag, " needs --scenario server");
     }
@@ -141,13 +146,17 @@ absl::StatusOr<Settings> MakeSettings(const Options& options,
                                       const Workload& workload,
                                       std::string_view model) {
   Settings settings{.scenario = kScenarios.at(options.scenario),
-                    .use_token_latencies = true};
+                    .use_token_latencies = !options.embeddings};
   if (!options.trace.empty() && settings.scenario == Scenario::kServer) {
     ReplayTrace(options, workload.rows(), settings);
   }
   if (!options.user_conf.empty()) {
     TENON_ASSIGN_OR_RETURN(settings, loadgen::ApplyUserConfFile(
                                          options.user_conf, model, settings));
+  }
+  if (options.embeddings && settings.use_token_latencies) {
+    return InvalidArgument(options.user_conf,
+                           ": embeddings have no use_token_latencies");
   }
   ApplyFlags(options, settings);
   TENON_RETURN_IF_ERROR(

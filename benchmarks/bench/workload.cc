@@ -51,11 +51,16 @@ absl::StatusOr<Workload> Workload::Create(const Options& options) {
                          ParseRange("--output-len", options.output_len));
   Workload workload;
   workload.prefix_length_ = options.prefix_len;
+  workload.batch_size_ = options.embeddings ? options.batch_size : 0;
   workload.vocab_size_ = options.vocab_size;
   // Fresh by default, or a second benchmark would hit the cache of the first.
   workload.prompt_seed_ = options.prompt_seed.value_or(std::random_device()());
 
-  if (!options.dataset.empty()) {
+  if (!options.dataset.empty() && options.embeddings) {
+    TENON_ASSIGN_OR_RETURN(workload.dataset_,
+                           ReadEmbeddingDataset(options.dataset));
+    workload.name_ = FileName(options.dataset);
+  } else if (!options.dataset.empty()) {
     if (output.min() != output.max()) {
       return InvalidArgument("with --dataset, --output-len cannot be a range");
     }
@@ -79,8 +84,19 @@ absl::StatusOr<Workload> Workload::Create(const Options& options) {
       workload.rows_.push_back(
           {.input_tokens = input(random), .output_tokens = output(random)});
     }
-    workload.name_ =
-        absl::StrCat(options.input_len, " in / ", options.output_len, " out");
+    workload.name_ = options.input_len + " in";
+    if (!options.embeddings) {
+      absl::StrAppend(&workload.name_, " / ", options.output_len, " out");
+    }
+  }
+  if (options.embeddings) workload.name_ += ", embeddings";
+  if (workload.batch_size_ > 1) {
+    for (const TraceRow& row : workload.rows_) {
+      if (row.input_tokens * workload.batch_size_ <= kMaxTokens) continue;
+      return InvalidArgument("a request would have more than ", kMaxTokens,
+                             " tokens; lower --batch-size");
+    }
+    absl::StrAppend(&workload.name_, " in batches of ", workload.batch_size_);
   }
   if (options.prefix_len > 0) {
     absl::StrAppend(&workload.name_, ", shared prefix ", options.prefix_len);
@@ -90,28 +106,43 @@ absl::StatusOr<Workload> Workload::Create(const Options& options) {
 
 Prompt Workload::MakePrompt(loadgen::QuerySample sample) const {
   if (!is_random()) return dataset_[sample.index];
-  const TraceRow& row = rows_[sample.index];
+  if (batch_size_ == 0) {
+    const TraceRow& row = rows_[sample.index];
+    return {.members = absl::StrCat(
+                "\"prompt\":", RandomTokens(row.input_tokens, sample.id),
+                ",\"max_tokens\":", row.output_tokens)};
+  }
+  Prompt prompt{.members = "\"input\":[", .embeddings = batch_size_};
+  for (int64_t i = 0; i < batch_size_; ++i) {
+    const TraceRow& row = rows_[(sample.index + i) % rows_.size()];
+    absl::StrAppend(&prompt.members,
+                    RandomTokens(row.input_tokens, sample.id * batch_size_ + i),
+                    ",");
+  }
+  prompt.members.back() = ']';
+  return prompt;
+}
+
+std::string Workload::RandomTokens(int64_t length, int64_t id) const {
   // The lowest ids are often special tokens or single bytes.
   const uint64_t first = vocab_size_ / 32;
   const uint64_t count = vocab_size_ - first;
-  Prompt prompt{.members = "\"prompt\":["};
+  std::string list = "[";
   const auto append = [&](uint64_t number) {
-    absl::StrAppend(&prompt.members, first + number % count, ",");
+    absl::StrAppend(&list, first + number % count, ",");
   };
 
   std::mt19937_64 random(prompt_seed_);
-  const int64_t shared =
-      std::min<int64_t>(prefix_length_, row.input_tokens - 1);
+  const int64_t shared = std::min(prefix_length_, length - 1);
   const uint64_t offset = random() % count;
   for (int64_t i = 0; i < shared; ++i) append(random());
   // A counter, so that prompts differ from their first own token on.
-  append(offset + sample.id);
-  random.seed(random() + sample.id);
-  for (int64_t i = shared + 1; i < row.input_tokens; ++i) append(random());
+  append(offset + id);
+  random.seed(random() + id);
+  for (int64_t i = shared + 1; i < length; ++i) append(random());
 
-  prompt.members.back() = ']';
-  absl::StrAppend(&prompt.members, ",\"max_tokens\":", row.output_tokens);
-  return prompt;
+  list.back() = ']';
+  return list;
 }
 
 }  // namespace tenon::bench

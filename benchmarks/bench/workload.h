@@ -43,9 +43,14 @@ class Workload final : public loadgen::SampleLibrary {
  private:
   Workload() = default;
 
+  // A JSON list of `length` random tokens, different for each `id`.
+  std::string RandomTokens(int64_t length, int64_t id) const;
+
   std::string name_;
   std::vector<Prompt> dataset_;
   std::vector<TraceRow> rows_;
+  // The inputs in a request for embeddings. Zero for completions.
+  int64_t batch_size_ = 0;
   int64_t prefix_length_ = 0;
   int64_t vocab_size_ = 0;
   uint64_t prompt_seed_ = 0;

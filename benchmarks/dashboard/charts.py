@@ -16,7 +16,11 @@ VERDICT_MARKS = {
     Verdict.REGRESSED: {"color": "#dc2626", "symbol": "diamond"},
     Verdict.IMPROVED: {"color": "#16a34a", "symbol": "diamond"},
 }
-LATENCY_NAMES = {"ttft": "time to first token", "tpot": "time per output token"}
+LATENCY_NAMES = {
+    "ttft": "time to first token",
+    "tpot": "time per output token",
+    "end_to_end": "latency",
+}
 
 
 @dataclass(frozen=True)
@@ -105,7 +109,7 @@ def latency_against_throughput(
         "Lower and further right is better. A hollow point broke a bound or lost requests.",
         _figure(
             traces,
-            _axis("output tokens/s", rangemode="tozero"),
+            _axis(results[0].unit, rangemode="tozero"),
             _latency_axis([y for trace in traces for y in trace["y"]]),
         ),
     )

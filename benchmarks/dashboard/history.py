@@ -95,7 +95,7 @@ def _headline(result: ServingResult) -> tuple[str, str, float] | None:
     # In the server scenario the client sets the throughput.
     if result.scenario == "server":
         return "median latency", "s", run.latency["end_to_end"][50] / 1e3
-    return "output", "tokens/s", run.tokens_per_second
+    return result.unit.removesuffix(" tokens/s"), "tokens/s", run.tokens_per_second
 
 
 def build_histories(results: Results) -> list[History]:

@@ -69,11 +69,13 @@ def _serving(results: list[ServingResult]) -> str:
     for result in results:
         groups[result.model, result.workload, result.hardware][result.label, result.load] = result
     colors = charts.assign_colors([result.label for result in results])
-    headings = ["Server", "Load", "Requests/s", "Output tokens/s"]
-    headings += [f"{name} ms<br>p50 / p99" for name in ("TTFT", "TPOT", "End to end")]
+    latencies = [f"{name} ms<br>p50 / p99" for name in ("TTFT", "TPOT", "End to end")]
     blocks = []
     for (model, workload, hardware), by_load in groups.items():
         latest = sorted(by_load.values(), key=lambda r: (r.concurrency, r.load, r.label != "tenon"))
+        unit = latest[0].unit
+        headings = ["Server", "Load", "Requests/s", unit.capitalize(), *latencies]
+        streamed = any("ttft" in result.reported.latency for result in latest)
         speeds: dict[str, dict[str, float]] = defaultdict(dict)
         for result in latest:
             if result.reported.sustained:
@@ -81,14 +83,14 @@ def _serving(results: list[ServingResult]) -> str:
                 if result.ceiling:
                     speeds[result.load]["ceiling"] = result.ceiling
         bars = (
-            charts.comparison("Beside peers and the ceiling", "output tokens/s", speeds, colors)
+            charts.comparison("Beside peers and the ceiling", unit, speeds, colors)
             if any(len(row) > 1 for row in speeds.values())
             else None
         )
         plots = [
             draw(latest, kind, colors)
             for draw in (charts.latency_against_throughput, charts.latency_distribution)
-            for kind in charts.LATENCY_NAMES
+            for kind in (("ttft", "tpot") if streamed else ("end_to_end",))
         ]
         blocks.append(
             f"<h3>{escape(model)} <small>{escape(workload)} on {escape(hardware)}</small></h3>"

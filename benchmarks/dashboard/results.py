@@ -54,6 +54,8 @@ class ServingResult:
     model: str
     workload: str
     hardware: str
+    # What the runs' `tokens_per_second` counts.
+    unit: str
     scenario: str
     # The scenario, with the settings that decide its load.
     load: str
@@ -96,7 +98,7 @@ def _date(text: str) -> datetime:
     return datetime.fromisoformat(text).astimezone(UTC)
 
 
-def _run(run: Json) -> Run:
+def _run(run: Json, side: str) -> Run:
     latency = {
         kind: [_number(run["latency_ms"][kind]["percentiles"][percent]) for percent in range(101)]
         for kind in LATENCY_KINDS
@@ -104,7 +106,7 @@ def _run(run: Json) -> Run:
     }
     complete = not run["requests"]["failed"] and not run["requests"]["cancelled"]
     return Run(
-        tokens_per_second=_number(run["throughput"]["output_tokens_per_second"]),
+        tokens_per_second=_number(run["throughput"][f"{side}_tokens_per_second"]),
         requests_per_second=_number(run["throughput"]["requests_per_second"]),
         target_qps=_number(run["target_qps"]) if "target_qps" in run else None,
         latency=latency,
@@ -119,6 +121,8 @@ def _run(run: Json) -> Run:
 def _load(settings: Json) -> str:
     scenario = str(settings["scenario"])
     if settings["mode"] == "FindPeakPerformance":
+        if "latency_ms" in settings:
+            return f"peak within {settings['latency_ms']:g} ms"
         return f"peak within {settings['ttft_ms']:g} / {settings['tpot_ms']:g} ms"
     if scenario == "server":
         return f"server at {settings['qps']:.4g}/s"
@@ -131,7 +135,8 @@ def _add_serving(document: Json, path: Path, results: Results) -> None:
             f"{path}: format version {document['format_version']!r} is not supported; "
             f"this dashboard reads version {BENCH_FORMAT_VERSION}"
         )
-    runs = [_run(run) for run in document["runs"]]
+    side = "input" if document["settings"]["workload"].get("embeddings") else "output"
+    runs = [_run(run, side) for run in document["runs"]]
     if not runs:
         results.notes.append(f"{path} holds no performance run.")
         return
@@ -144,6 +149,7 @@ def _add_serving(document: Json, path: Path, results: Results) -> None:
         model=str(document["server"]["model"]),
         workload=str(settings["workload"]["name"]),
         hardware=str(document["server"]["hardware"] or detected),
+        unit=f"{side} tokens/s",
         scenario=str(settings["scenario"]),
         load=_load(settings),
         concurrency=_number(settings["concurrency"]),

@@ -30,4 +30,9 @@ python_environment(
     spec = "//tools:env/benchmarks.txt",
 )
 
+python_environment(
+    name = "peers_python",
+    spec = "//tools:env/peers.txt",
+)
+
 register_toolchains("@deps//:toolchain")

@@ -1,5 +1,12 @@
 # Build rules and developer scripts.
 
+exports_files(
+    [
+        "env/build.txt",
+        "env/ensure",
+    ],
+)
+
 cc_library(
     name = "cli11",
     srcs = ["cli11.cc"],

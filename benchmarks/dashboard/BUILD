@@ -30,7 +30,10 @@ filegroup(
         "units.py",
         ":results",
     ],
-    visibility = ["//benchmarks:__pkg__"],
+    visibility = [
+        "//benchmarks:__pkg__",
+        "//benchmarks/peers:__pkg__",
+    ],
 )
 
 pytest_test(

@@ -1,25 +1,32 @@
 # Tenon beside other servers and beside the hardware's ceilings.
 
-load("//tools:python.bzl", "python_binary")
+load("//tools:python.bzl", "pytest_test", "python_binary")
 
 package(default_visibility = ["//visibility:private"])
 
 python_binary(
     name = "cpu",
-    data = [
+    data = glob(["*.py"]) + [
         "//benchmarks/kernels:ceilings_benchmark",
         "//cli:tenon",
         "//tests/support:checkpoints",
         "//tests/support:server",
+        "//tools:env/build.txt",
+        "//tools:env/ensure",
     ],
     main = "cpu.py",
+    python = "@peers_python//:python",
+    # Only who asks for it installs the peers.
+    tags = ["manual"],
 )
 
-python_binary(
-    name = "tokenizer",
+pytest_test(
+    name = "contest_test",
+    size = "small",
     data = [
-        "//benchmarks/gateway:tokenizer_benchmark",
-        "//gateway/tokenizer:samples",
+        "contest.py",
+        "report.py",
+        "//benchmarks/dashboard:modules",
     ],
-    main = "tokenizer.py",
+    python = "@benchmarks_python//:python",
 )

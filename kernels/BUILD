@@ -76,7 +76,7 @@ cc_library(
     visibility = [
         "//benchmarks:__subpackages__",
         "//cli:__pkg__",
-        "//tests:__pkg__",
+        "//tests:__subpackages__",
     ],
     deps = [
         ":backend",
@@ -229,7 +229,7 @@ cc_library(
     visibility = [
         "//benchmarks:__subpackages__",
         "//cli:__pkg__",
-        "//tests:__pkg__",
+        "//tests:__subpackages__",
     ],
     deps = [
         ":backend",
@@ -238,6 +238,9 @@ cc_library(
         ":kernels_proto_grpc",
         "//common:rpc",
         "//common:status",
+        "//kernels/exported:declarations",
+        "//kernels/exported:frame",
+        "//kernels/exported:model",
         "@deps//:abseil",
         "@deps//:grpc",
     ],
@@ -251,7 +254,7 @@ cc_library(
         "//benchmarks:__subpackages__",
         "//cli:__pkg__",
         "//scheduler:__pkg__",
-        "//tests:__pkg__",
+        "//tests:__subpackages__",
     ],
     deps = [
         ":kernels_proto",

@@ -81,7 +81,8 @@ class GrpcStepStream : public StepStream {
 
 }  // namespace
 
-absl::StatusOr<ir::DeviceDescription> RequestDevice(const RpcChannel& channel) {
+absl::StatusOr<v1::DescribeDeviceResponse> RequestDescription(
+    const RpcChannel& channel) {
   grpc::ClientContext context;
   context.set_wait_for_ready(true);
   context.set_deadline(std::chrono::system_clock::now() +
@@ -91,6 +92,12 @@ absl::StatusOr<ir::DeviceDescription> RequestDevice(const RpcChannel& channel) {
       WithContext(FromGrpc(v1::Kernels::Stub(channel).DescribeDevice(
                       &context, {}, &response)),
                   "cannot reach the kernel service"));
+  return response;
+}
+
+absl::StatusOr<ir::DeviceDescription> RequestDevice(const RpcChannel& channel) {
+  TENON_ASSIGN_OR_RETURN(v1::DescribeDeviceResponse response,
+                         RequestDescription(channel));
   return std::move(*response.mutable_device());
 }
 
@@ -106,6 +113,25 @@ absl::Status LoadProgram(const RpcChannel& channel,
 
 std::unique_ptr<StepStream> OpenStepStream(const RpcChannel& channel) {
   return std::make_unique<GrpcStepStream>(channel);
+}
+
+absl::Status LoadExported(const RpcChannel& channel,
+                          const ir::ExportedProgram& program) {
+  grpc::ClientContext context;
+  v1::LoadExportedRequest request;
+  *request.mutable_program() = program;
+  v1::LoadResponse response;
+  return FromGrpc(
+      v1::Kernels::Stub(channel).LoadExported(&context, request, &response));
+}
+
+absl::StatusOr<v1::RunExportedResponse> RunExported(
+    const RpcChannel& channel, const v1::RunExportedRequest& request) {
+  grpc::ClientContext context;
+  v1::RunExportedResponse response;
+  TENON_RETURN_IF_ERROR(FromGrpc(
+      v1::Kernels::Stub(channel).RunExported(&context, request, &response)));
+  return response;
 }
 
 }  // namespace tenon::kernels

@@ -26,12 +26,21 @@ class StepStream {
   virtual void Cancel() = 0;
 };
 
-// Waits a minute for the service to come up.
+// These wait a minute for the service to come up.
+absl::StatusOr<v1::DescribeDeviceResponse> RequestDescription(
+    const RpcChannel& channel);
 absl::StatusOr<ir::DeviceDescription> RequestDevice(const RpcChannel& channel);
 
 absl::Status LoadProgram(const RpcChannel& channel, const ir::Program& program);
 
 std::unique_ptr<StepStream> OpenStepStream(const RpcChannel& channel);
+
+absl::Status LoadExported(const RpcChannel& channel,
+                          const ir::ExportedProgram& program);
+
+// Blocks until the run is done. Calls from several threads take turns.
+absl::StatusOr<v1::RunExportedResponse> RunExported(
+    const RpcChannel& channel, const v1::RunExportedRequest& request);
 
 }  // namespace tenon::kernels
 

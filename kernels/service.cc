@@ -12,6 +12,9 @@
 #include "grpcpp/grpcpp.h"
 #include "kernels/device_description.h"
 #include "kernels/executor.h"
+#include "kernels/exported/declarations.h"
+#include "kernels/exported/frame.h"
+#include "kernels/exported/model.h"
 #include "kernels/kernels.grpc.pb.h"
 
 namespace tenon::kernels {
@@ -117,6 +120,7 @@ class KernelService : public v1::Kernels::Service {
                               const v1::DescribeDeviceRequest* /*request*/,
                               v1::DescribeDeviceResponse* response) override {
     *response->mutable_device() = kernels::DescribeDevice(backend_->info());
+    *response->mutable_operators() = exported::DeclareOperators();
     return grpc::Status::OK;
   }
 
@@ -124,8 +128,7 @@ class KernelService : public v1::Kernels::Service {
                     const v1::LoadRequest* request,
                     v1::LoadResponse* /*response*/) override {
     return Exclusively([&]() -> absl::Status {
-      // The old program's memory is part of the new one's budget.
-      executor_.reset();
+      Unload();
       TENON_ASSIGN_OR_RETURN(executor_,
                              Executor::Create(request->program(), *backend_));
       return absl::OkStatus();
@@ -143,7 +146,43 @@ class KernelService : public v1::Kernels::Service {
     });
   }
 
+  grpc::Status LoadExported(grpc::ServerContext* /*context*/,
+                            const v1::LoadExportedRequest* request,
+                            v1::LoadResponse* /*response*/) override {
+    return Exclusively([&]() -> absl::Status {
+      Unload();
+      const ir::ExportedProgram& program = request->program();
+      TENON_ASSIGN_OR_RETURN(std::unique_ptr<exported::Model> model,
+                             exported::Model::Load(program, *backend_));
+      auto frame = std::make_unique<exported::Frame>(*model);
+      TENON_RETURN_IF_ERROR(frame->Adopt(program.layout()));
+      model_ = std::move(model);
+      frame_ = std::move(frame);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status RunExported(grpc::ServerContext* /*context*/,
+                           const v1::RunExportedRequest* request,
+                           v1::RunExportedResponse* response) override {
+    const absl::MutexLock turn(runs_mutex_);
+    return Exclusively([&]() -> absl::Status {
+      if (frame_ == nullptr) {
+        return absl::FailedPreconditionError("no exported graph is loaded");
+      }
+      TENON_ASSIGN_OR_RETURN(*response, frame_->Run(*request));
+      return absl::OkStatus();
+    });
+  }
+
  private:
+  // The old program's memory is part of the new one's budget.
+  void Unload() {
+    executor_.reset();
+    frame_.reset();
+    model_.reset();
+  }
+
   grpc::Status Exclusively(auto use_device) {
     const std::unique_lock lock(device_mutex_, kWaitForOtherCall);
     if (lock.owns_lock()) return ToGrpc(use_device());
@@ -154,6 +193,10 @@ class KernelService : public v1::Kernels::Service {
   std::unique_ptr<Backend> backend_;
   std::timed_mutex device_mutex_;
   std::unique_ptr<Executor> executor_;
+  // Runs wait here for one another, however long each takes.
+  absl::Mutex runs_mutex_;
+  std::unique_ptr<exported::Model> model_;
+  std::unique_ptr<exported::Frame> frame_;
 };
 
 }  // namespace

@@ -52,6 +52,12 @@ pytest_test(
 )
 
 pytest_test(
+    name = "operators_test",
+    size = "medium",
+    data = ["//tests/support:exported_calls"],
+)
+
+pytest_test(
     name = "parity_test",
     size = "large",
     data = [":servers"],

@@ -6,7 +6,10 @@ cc_library(
     name = "thread_pool",
     srcs = ["thread_pool.cc"],
     hdrs = ["thread_pool.h"],
-    visibility = ["//benchmarks/kernels:__pkg__"],
+    visibility = [
+        "//benchmarks/kernels:__pkg__",
+        "//kernels/exported/cpu:__pkg__",
+    ],
     deps = [
         "@deps//:abseil",
         "@deps//:highway",
@@ -56,6 +59,7 @@ cc_library(
         "attention_span-inl.h",
         "vector-inl.h",
     ],
+    visibility = ["//kernels/exported/cpu:__pkg__"],
     deps = [
         ":logit_adjustment",
         ":thread_pool",
@@ -83,6 +87,7 @@ cc_library(
         ":thread_pool",
         "//common:status",
         "//kernels:backend",
+        "//kernels/exported/cpu:cpu_device",
         "//kernels/host:host_backend",
         "//kernels/host:resources",
         "//kernels/reference:reference_ops",

@@ -10,6 +10,7 @@
 #include "kernels/cpu/kv_pages.h"
 #include "kernels/cpu/panels.h"
 #include "kernels/cpu/thread_pool.h"
+#include "kernels/exported/cpu/cpu_device.h"
 #include "kernels/host/host_backend.h"
 #include "kernels/host/resources.h"
 #include "kernels/reference/reference_ops.h"
@@ -97,6 +98,11 @@ class CpuBackend : public HostBackend {
               needed);
         },
         op);
+  }
+
+  std::shared_ptr<exported::Device> CreateExportedDevice(
+      Workspace workspace) override {
+    return cpu::CreateExportedDevice(*this, pool_, workspace);
   }
 
  private:

@@ -31,6 +31,7 @@ cc_library(
     deps = [
         ":reference_ops",
         "//kernels:backend",
+        "//kernels/exported:reference_device",
         "//kernels/host:host_backend",
     ],
 )

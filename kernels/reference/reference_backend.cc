@@ -5,6 +5,7 @@
 #include <memory>
 #include <variant>
 
+#include "kernels/exported/reference_device.h"
 #include "kernels/host/host_backend.h"
 #include "kernels/reference/reference_ops.h"
 
@@ -28,6 +29,11 @@ class ReferenceBackend : public HostBackend {
     return MakeHostKernel([op](const StepShape& shape) {
       std::visit([&](const auto& typed) { Run(typed, shape); }, op);
     });
+  }
+
+  std::shared_ptr<exported::Device> CreateExportedDevice(
+      Workspace workspace) override {
+    return exported::CreateReferenceDevice(*this, workspace);
   }
 };
 

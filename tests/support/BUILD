@@ -35,3 +35,29 @@ filegroup(
         ":server",
     ],
 )
+
+cc_binary(
+    name = "exported_driver",
+    testonly = True,
+    srcs = ["exported_driver.cc"],
+    copts = ["-O0"],
+    deps = [
+        "//common:rpc",
+        "//common:status",
+        "//kernels:backends",
+        "//kernels:client",
+        "//kernels:service",
+        "@deps//:abseil",
+        "@deps//:protobuf",
+    ],
+)
+
+filegroup(
+    name = "exported_calls",
+    testonly = True,
+    srcs = [
+        "exported_calls.py",
+        "operator_cases.py",
+        ":exported_driver",
+    ],
+)

@@ -1,0 +1,18 @@
+#ifndef TENON_KERNELS_EXPORTED_CPU_CPU_DEVICE_H_
+#define TENON_KERNELS_EXPORTED_CPU_CPU_DEVICE_H_
+
+#include <memory>
+
+#include "kernels/backend.h"
+#include "kernels/cpu/thread_pool.h"
+
+namespace tenon::kernels::cpu {
+
+// Backend::CreateExportedDevice for the CPU back end, whose pool this is.
+std::shared_ptr<exported::Device> CreateExportedDevice(Backend& backend,
+                                                       ThreadPool& pool,
+                                                       Workspace workspace);
+
+}  // namespace tenon::kernels::cpu
+
+#endif  // TENON_KERNELS_EXPORTED_CPU_CPU_DEVICE_H_

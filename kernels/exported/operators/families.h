@@ -1,0 +1,33 @@
+// The operators, in families of one file each. Each has PyTorch's meaning, as
+// far as inference goes. One that declares no "viewed" or "reshaped" parameter
+// must never return its arguments' storage.
+
+#ifndef TENON_KERNELS_EXPORTED_OPERATORS_FAMILIES_H_
+#define TENON_KERNELS_EXPORTED_OPERATORS_FAMILIES_H_
+
+#include <cstdint>
+
+#include "kernels/exported/compute.h"         // IWYU pragma: export
+#include "kernels/exported/context.h"         // IWYU pragma: export
+#include "kernels/exported/operator_table.h"  // IWYU pragma: export
+
+namespace tenon::kernels::exported {
+
+void AddConvolutions(OperatorTable& table);
+void AddCopies(OperatorTable& table);
+void AddElementwise(OperatorTable& table);
+void AddFactories(OperatorTable& table);
+void AddIndexing(OperatorTable& table);
+void AddNorms(OperatorTable& table);
+void AddPooling(OperatorTable& table);
+void AddProducts(OperatorTable& table);
+void AddReductions(OperatorTable& table);
+void AddScalars(OperatorTable& table);
+void AddViews(OperatorTable& table);
+
+// An operator that another family is built from.
+Tensor Gather(Context& c, const Tensor& self, int64_t dim, const Tensor& index);
+
+}  // namespace tenon::kernels::exported
+
+#endif  // TENON_KERNELS_EXPORTED_OPERATORS_FAMILIES_H_

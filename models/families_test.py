@@ -157,7 +157,9 @@ def test_a_bare_encoder_gives_the_mean(tmp_path, name, auto_class):
     ],
 )
 def test_a_classifier(tmp_path, name, changes):
-    FAMILIES[name].write(tmp_path, AutoModelForSequenceClassification, **{"num_labels": 5} | changes)
+    FAMILIES[name].write(
+        tmp_path, AutoModelForSequenceClassification, **{"num_labels": 5} | changes
+    )
     model = load(tmp_path, AutoModelForSequenceClassification)
     segments = (torch.arange(len(IDS)) > 50).long()
     has_types = model.config.model_type == "bert" and model.config.type_vocab_size > 1
@@ -224,6 +226,7 @@ def test_the_current_files_of_sentence_transformers(saved):
         ("2_Dense/config.json", {"activation_function": "my.Tanh"}, "is 'my.Tanh'"),
         ("2_Dense/config.json", {"use_residual": True}, "'use_residual'"),
         ("sentence_bert_config.json", {"max_seq_length": 0}, "'max_seq_length' must be"),
+        ("sentence_bert_config.json", {"do_lower_case": True}, "'do_lower_case'"),
         ("sentence_bert_config.json", {"transformer_task": "fill-mask"}, "'transformer_task'"),
     ],
 )

@@ -42,7 +42,9 @@ def run_graph(
             case "rotaryTable":
                 is_long = 0 < int(graph["longestShortSequence"]) < len(token_ids)
                 angles = torch.outer(inputs[0].float(), inputs[-1 if is_long else 1])
-                results = [torch.cat([angles.cos(), angles.sin()], 1) * node[op].get("magnitude", 1)]
+                results = [
+                    torch.cat([angles.cos(), angles.sin()], 1) * node[op].get("magnitude", 1)
+                ]
             case "attention":
                 results = [_attend(node[op], inputs, values)]
             case _:

@@ -97,7 +97,12 @@ Embedder::Dense ReadDense(Config& config, const std::string& folder) {
 }
 
 // Refuses the settings that make the transformer compute something else.
-void CheckTransformer(Config& config) {
+void CheckTransformer(Config& config, Config& tokenizer) {
+  if (config.Flag("do_lower_case", false) &&
+      !tokenizer.Flag("do_lower_case", false)) {
+    config.Refuse("do_lower_case",
+                  "is supported only if tokenizer_config.json says so too");
+  }
   if (config.Text("transformer_task", "feature-extraction") !=
       "feature-extraction") {
     config.Refuse("transformer_task",
@@ -117,14 +122,11 @@ void CheckTransformer(Config& config) {
 
 // Newer versions keep the length in the tokenizer's configuration, where an
 // enormous number stands for no limit.
-absl::StatusOr<int64_t> ReadMaxLength(const std::string& folder,
-                                      Config& transformer) {
-  if (transformer.Has("max_seq_length"))
+int64_t ReadMaxLength(Config& transformer, Config& tokenizer) {
+  if (transformer.Has("max_seq_length")) {
     return transformer.Size("max_seq_length");
-  TENON_ASSIGN_OR_RETURN(Config tokenizer,
-                         ReadIfPresent(folder + "/tokenizer_config.json"));
+  }
   const double length = tokenizer.Number("model_max_length", Config::kMaxSize);
-  TENON_RETURN_IF_ERROR(tokenizer.status());
   return static_cast<int64_t>(std::clamp<double>(length, 1, Config::kMaxSize));
 }
 
@@ -174,10 +176,12 @@ absl::StatusOr<std::optional<Embedder>> ReadEmbedder(
   TENON_ASSIGN_OR_RETURN(
       Config transformer,
       ReadIfPresent(absl::StrCat(folder, "/", kSentenceConfigFile)));
-  CheckTransformer(transformer);
-  TENON_ASSIGN_OR_RETURN(embedder.max_length,
-                         ReadMaxLength(folder, transformer));
+  TENON_ASSIGN_OR_RETURN(Config tokenizer,
+                         ReadIfPresent(folder + "/tokenizer_config.json"));
+  CheckTransformer(transformer, tokenizer);
+  embedder.max_length = ReadMaxLength(transformer, tokenizer);
   TENON_RETURN_IF_ERROR(transformer.status());
+  TENON_RETURN_IF_ERROR(tokenizer.status());
   return embedder;
 }
 

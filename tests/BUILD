@@ -20,7 +20,10 @@ filegroup(
 pytest_test(
     name = "architectures_test",
     size = "medium",
-    data = [":servers"],
+    data = [
+        ":servers",
+        "//tests/support:families",
+    ],
 )
 
 pytest_test(

@@ -31,7 +31,9 @@ class Family:
         return AutoConfig.for_model(**copy.deepcopy(self.fields | changes))
 
     def write(self, folder: Path, auto_class: Any, **changes: Any) -> Path:
-        return write_checkpoint(self.config(**changes), folder, torch.float32, auto_class=auto_class)
+        return write_checkpoint(
+            self.config(**changes), folder, torch.float32, auto_class=auto_class
+        )
 
 
 def _family(model_type: str, *switches: Fields, **fields: Any) -> Family:

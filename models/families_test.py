@@ -114,6 +114,13 @@ def test_yarn_lengthens_the_context(tmp_path):
     assert graph_of(tmp_path, "graph-without-weights")["maxPositions"] == "256"
 
 
+def test_an_embedder_whose_sequences_are_never_long(tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps(DECODERS["phi3"].fields))
+    write_old_modules(tmp_path, "pooling_mode_lasttoken", max_seq_length=40)
+    graph = graph_of(tmp_path, "graph-without-weights")
+    assert graph["longestShortSequence"] == graph["maxPositions"] == "40"
+
+
 def test_the_text_of_a_gemma3_that_sees_images(tmp_path):
     vision = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1}
     vision |= {"num_attention_heads": 1, "image_size": 28, "patch_size": 14}

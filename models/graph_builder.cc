@@ -241,6 +241,10 @@ absl::StatusOr<ir::Graph> GraphBuilder::Finish(Value output,
   value.set_dtype(ir::DTYPE_F32);
   graph_.add_outputs(static_cast<int>(output));
   graph_.set_max_positions(max_positions);
+  // An embedder's context may end before its sequences would be long.
+  if (graph_.longest_short_sequence() > max_positions) {
+    graph_.set_longest_short_sequence(max_positions);
+  }
   return std::move(graph_);
 }
 

@@ -174,6 +174,12 @@ def test_a_classifier(tmp_path, name, changes):
     check(tmp_path, model(IDS[None], **types).logits, segments=segments)
 
 
+def test_sliding_window_overrides_modernberts_local_attention(tmp_path):
+    ENCODERS["modernbert"].write(tmp_path, AutoModel)
+    edit(tmp_path / "config.json", sliding_window=3)
+    check(tmp_path, load(tmp_path, AutoModel)(IDS[None]).last_hidden_state.mean(1))
+
+
 def check_sentence_transformer(folder):
     model = SentenceTransformer(str(folder), device="cpu")
     text = " ".join(f"w{i}" for i in range(4, 40))

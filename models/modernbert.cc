@@ -45,6 +45,9 @@ ModernBert ReadModernBert(Config& config) {
   const int64_t period = config.Size("global_attn_every_n_layers", 3);
   const ir::Attention attention =
       ReadEncoderAttention(config, "num_attention_heads", width);
+  // transformers prefers the first field. The second counts both sides.
+  const int64_t reach =
+      config.Size("sliding_window", config.Size("local_attention", 128) / 2);
   // Versions of transformers disagree on what this means.
   if (config.IsNull("local_rope_theta")) {
     config.Refuse("local_rope_theta", "must be a positive number, but is null");
@@ -55,8 +58,7 @@ ModernBert ReadModernBert(Config& config) {
       .width = width,
       .mlp_width = config.Size("intermediate_size", 1152),
       .attention = attention,
-      // The field counts the tokens on both sides.
-      .window = config.Size("local_attention", 128) / 2 + 1,
+      .window = reach + 1,
       .sliding = ReadSlidingLayers(
           config, layers, [&](int64_t layer) { return layer % period != 0; }),
       .rope =

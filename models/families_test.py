@@ -249,6 +249,13 @@ def test_refuses_a_modules_setting_by_name(saved, file, fields, error):
     assert file in error_of(saved)
 
 
+def test_refuses_the_chat_template_of_a_cross_encoder(saved):
+    modules = json.loads((saved / "modules.json").read_text())
+    (saved / "modules.json").write_text(json.dumps(modules[:1]))
+    edit(saved / "sentence_bert_config.json", modality_config={"message": {"method": "forward"}})
+    assert "'modality_config.message'" in error_of(saved)
+
+
 @pytest.mark.parametrize("kind", ["sentence_transformers.models.Normalize", "custom.Dense"])
 def test_refuses_a_module_that_it_would_skip(saved, kind):
     modules = json.loads((saved / "modules.json").read_text())

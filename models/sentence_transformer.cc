@@ -108,6 +108,13 @@ void CheckTransformer(Config& config, Config& tokenizer) {
     config.Refuse("transformer_task",
                   "is supported only as 'feature-extraction'");
   }
+}
+
+// Refuses what overrides the checkpoint's own configuration or tokenizer, in an
+// embedder or a cross-encoder.
+absl::Status CheckOverrides(const std::string& folder) {
+  TENON_ASSIGN_OR_RETURN(Config config, ReadIfPresent(absl::StrCat(
+                                            folder, "/", kSentenceConfigFile)));
   for (const char* key : {"config_args", "config_kwargs"}) {
     if (config.Has(key))
       config.Refuse(key, "is not supported; put its fields in config.json");
@@ -116,8 +123,9 @@ void CheckTransformer(Config& config, Config& tokenizer) {
   if (modalities.Has("message")) {
     modalities.Refuse(
         "message",
-        "is not supported: texts are embedded without a chat template");
+        "is not supported: texts are encoded without a chat template");
   }
+  return config.status();
 }
 
 // Newer versions keep the length in the tokenizer's configuration, where an
@@ -157,6 +165,8 @@ absl::StatusOr<std::optional<Embedder>> ReadEmbedder(
     return module.type == "Dropout";
   });
   TENON_RETURN_IF_ERROR(CheckOrder(folder, modules));
+  if (modules.empty()) return std::nullopt;
+  TENON_RETURN_IF_ERROR(CheckOverrides(folder));
   // A cross-encoder has only its transformer.
   if (modules.size() < 2) return std::nullopt;
 

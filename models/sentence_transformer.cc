@@ -119,6 +119,16 @@ absl::Status CheckOverrides(const std::string& folder) {
     if (config.Has(key))
       config.Refuse(key, "is not supported; put its fields in config.json");
   }
+  for (const char* key :
+       {"tokenizer_args", "processor_kwargs", "processing_kwargs"}) {
+    const Config arguments = config.Section(key);
+    // Nothing is padded, and no code of the checkpoint's runs.
+    const int harmless = (arguments.Has("padding_side") ? 1 : 0) +
+                         (arguments.Has("trust_remote_code") ? 1 : 0);
+    if (arguments.CountFields() > harmless) {
+      config.Refuse(key, "is not supported");
+    }
+  }
   Config modalities = config.Section("modality_config");
   if (modalities.Has("message")) {
     modalities.Refuse(

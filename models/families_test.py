@@ -242,6 +242,7 @@ def test_the_current_files_of_sentence_transformers(saved):
         ("sentence_bert_config.json", {"do_lower_case": True}, "'do_lower_case'"),
         ("sentence_bert_config.json", {"transformer_task": "fill-mask"}, "'transformer_task'"),
         ("sentence_bert_config.json", {"tokenizer_args": {"bos_token": "w4"}}, "'tokenizer_args'"),
+        ("config_sentence_transformers.json", {"truncate_dim": 8}, "'truncate_dim'"),
     ],
 )
 def test_refuses_a_modules_setting_by_name(saved, file, fields, error):

@@ -148,6 +148,18 @@ int64_t ReadMaxLength(Config& transformer, Config& tokenizer) {
   return static_cast<int64_t>(std::clamp<double>(length, 1, Config::kMaxSize));
 }
 
+// sentence-transformers would cut every embedding to this size.
+absl::Status CheckNoTruncation(const std::string& folder) {
+  TENON_ASSIGN_OR_RETURN(
+      Config config,
+      ReadIfPresent(folder + "/config_sentence_transformers.json"));
+  if (config.Has("truncate_dim")) {
+    config.Refuse("truncate_dim",
+                  "is not supported; remove it, and ask for 'dimensions'");
+  }
+  return config.status();
+}
+
 absl::Status CheckOrder(const std::string& folder,
                         const std::vector<ListedModule>& modules) {
   for (size_t i = 0; i < modules.size(); ++i) {
@@ -179,6 +191,7 @@ absl::StatusOr<std::optional<Embedder>> ReadEmbedder(
   TENON_RETURN_IF_ERROR(CheckOverrides(folder));
   // A cross-encoder has only its transformer.
   if (modules.size() < 2) return std::nullopt;
+  TENON_RETURN_IF_ERROR(CheckNoTruncation(folder));
 
   Embedder embedder;
   for (const ListedModule& module : modules) {

@@ -22,14 +22,15 @@ AttentionOp MakeOp(int heads, int kv_heads, int head_size,
           .output = matrix};
 }
 
-TEST(FitsTensorCoresTest, TakesSixteenBitHeadsOf64And128) {
+TEST(FitsTensorCoresTest, TakesSixteenBitHeadsOf32To128) {
+  EXPECT_TRUE(FitsTensorCores(MakeOp(12, 12, 32)));
   EXPECT_TRUE(FitsTensorCores(MakeOp(32, 8, 128)));
   EXPECT_TRUE(FitsTensorCores(MakeOp(9, 3, 64, DType::kF16)));
   EXPECT_FALSE(FitsTensorCores(MakeOp(32, 8, 128, DType::kF32)));
   EXPECT_FALSE(FitsTensorCores(MakeOp(32, 8, 80)));
 }
 
-TEST(FitsTensorCoresTest, RefusesOtherPagesAndMisalignedViews) {
+TEST(FitsTensorCoresTest, RefusesOtherPagesBiasesAndMisalignedViews) {
   const auto fits_after = [](auto change) {
     AttentionOp op = MakeOp(32, 8, 128);
     change(op);
@@ -39,6 +40,8 @@ TEST(FitsTensorCoresTest, RefusesOtherPagesAndMisalignedViews) {
   EXPECT_FALSE(fits_after([](AttentionOp& op) { op.cache.data = memory + 8; }));
   EXPECT_FALSE(
       fits_after([](AttentionOp& op) { op.queries.data = memory + 2; }));
+  EXPECT_FALSE(
+      fits_after([](AttentionOp& op) { op.distance_bias.table = memory; }));
   EXPECT_FALSE(fits_after([](AttentionOp& op) { ++op.output.row_stride; }));
   EXPECT_TRUE(fits_after([](AttentionOp& op) { op.output.data = memory + 4; }));
 }

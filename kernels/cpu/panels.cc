@@ -3,35 +3,73 @@
 #include "kernels/cpu/panels.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 
 #include "common/float_convert.h"
+#include "hwy/highway.h"
 #include "kernels/cpu/cpu_ops.h"
 
 namespace tenon::kernels::cpu {
 namespace {
 
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Stores a square of one vector from each of `rows`, from `column` on, as
+// columns that are `width` apart.
 template <typename Bits>
-void PackRows(const WeightMatrix& matrix, int64_t first_row, int64_t num_rows,
-              const std::byte* rows) {
-  // Keeps the part of a panel being written in the first-level cache.
-  constexpr int64_t kColumnsPerPass = 128;
-  const int width = PanelWidth();
-  const int64_t columns = matrix.columns;
-  for (int64_t group = 0; group < num_rows; group += width) {
-    for (int64_t begin = 0; begin < columns; begin += kColumnsPerPass) {
-      const int64_t end = std::min(columns, begin + kColumnsPerPass);
-      for (int64_t r = group; r < std::min(num_rows, group + width); ++r) {
-        const std::byte* from = rows + r * columns * sizeof(Bits);
-        Bits* to = static_cast<Bits*>(matrix.data) +
-                   PanelOffset(first_row + r, columns, matrix.dtype, width);
+HWY_INLINE void TransposeSquare(const std::byte* const* rows, int64_t column,
+                                Bits* to, int width) {
+  constexpr hn::Full128<Bits> kTag;
+  constexpr int kSide = hn::MaxLanes(kTag);
+  std::array<hn::Vec128<Bits>, kSide> square;
 #pragma GCC unroll 8
-        for (int64_t i = begin; i < end; ++i) {
-          std::memcpy(to + i * width, from + i * sizeof(Bits), sizeof(Bits));
-        }
-      }
+  for (int i = 0; i < kSide; ++i) {
+    const auto* from = reinterpret_cast<const uint8_t*>(rows[i]);
+    square[i] = hn::BitCast(
+        kTag, hn::LoadU(hn::Full128<uint8_t>(), from + column * sizeof(Bits)));
+  }
+  // Each perfect shuffle moves one bit of the index from row to column.
+#pragma GCC unroll 3
+  for (int moved = 1; moved < kSide; moved *= 2) {
+    const auto old = square;
+#pragma GCC unroll 4
+    for (int i = 0; i < kSide / 2; ++i) {
+      square[2 * i] = hn::InterleaveLower(kTag, old[i], old[i + kSide / 2]);
+      square[2 * i + 1] = hn::InterleaveUpper(kTag, old[i], old[i + kSide / 2]);
+    }
+  }
+#pragma GCC unroll 8
+  for (int i = 0; i < kSide; ++i) hn::StoreU(square[i], kTag, to + i * width);
+}
+
+// Packs `count` rows of one panel.
+template <typename Bits>
+void PackPanel(const WeightMatrix& matrix, int64_t first_row, int count,
+               const std::byte* rows, int width) {
+  constexpr int kSide = 16 / sizeof(Bits);
+  const int64_t columns = matrix.columns;
+  Bits* const panel =
+      static_cast<Bits*>(matrix.data) + (first_row - first_row % width) * columns;
+  const std::byte* by_place[kWeightRowMultiple] = {};
+  for (int r = 0; r < count; ++r) {
+    by_place[PanelOffset((first_row + r) % width, columns, matrix.dtype,
+                         width)] = rows + r * columns * sizeof(Bits);
+  }
+  int64_t column = 0;
+  for (; count == width && column + kSide <= columns; column += kSide) {
+    for (int place = 0; place < width; place += kSide) {
+      TransposeSquare(by_place + place, column, panel + column * width + place,
+                      width);
+    }
+  }
+  for (; column < columns; ++column) {
+    for (int place = 0; place < width; ++place) {
+      if (by_place[place] == nullptr) continue;
+      std::memcpy(panel + column * width + place,
+                  by_place[place] + column * sizeof(Bits), sizeof(Bits));
     }
   }
 }
@@ -40,11 +78,15 @@ void PackRows(const WeightMatrix& matrix, int64_t first_row, int64_t num_rows,
 
 void PackWeightRows(const WeightMatrix& matrix, int64_t first_row,
                     int64_t num_rows, const void* host_rows) {
-  const auto* rows = static_cast<const std::byte*>(host_rows);
-  if (SizeOf(matrix.dtype) == sizeof(uint16_t)) {
-    PackRows<uint16_t>(matrix, first_row, num_rows, rows);
-  } else {
-    PackRows<uint32_t>(matrix, first_row, num_rows, rows);
+  const int width = PanelWidth();
+  const int64_t size = SizeOf(matrix.dtype);
+  const auto pack =
+      size == sizeof(uint16_t) ? PackPanel<uint16_t> : PackPanel<uint32_t>;
+  for (int64_t row = 0, count = 0; row < num_rows; row += count) {
+    count = std::min(num_rows - row, width - (first_row + row) % width);
+    pack(matrix, first_row + row, count,
+         static_cast<const std::byte*>(host_rows) + row * matrix.columns * size,
+         width);
   }
 }
 

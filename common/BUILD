@@ -258,3 +258,9 @@ cc_library(
         "@deps//:abseil",
     ],
 )
+
+cc_library(
+    name = "stoppable_reactor",
+    hdrs = ["stoppable_reactor.h"],
+    deps = ["@deps//:grpc"],
+)

@@ -1,0 +1,56 @@
+# The Open Inference Protocol (KServe v2), over HTTP and gRPC.
+
+load("//tools:proto.bzl", "tenon_proto_library")
+
+package(default_visibility = ["//visibility:private"])
+
+tenon_proto_library(
+    name = "inference_proto",
+    src = "inference.proto",
+    service_visibility = ["//visibility:private"],
+)
+
+cc_library(
+    name = "datatypes",
+    srcs = ["datatypes.cc"],
+    hdrs = ["datatypes.h"],
+    deps = ["//common:dtype", "//common:status", "//gateway/text:utf8", "@deps//:abseil"],
+)
+
+cc_library(
+    name = "grpc_service",
+    srcs = ["grpc_service.cc"],
+    hdrs = ["grpc_service.h"],
+    visibility = ["//gateway:__pkg__"],
+    deps = ["//common:rpc", "//common:status", "//common:stoppable_reactor", "//gateway/text:utf8", ":datatypes", ":inference_proto_grpc", ":model", "@deps//:grpc"],
+)
+
+cc_library(
+    name = "http_api",
+    srcs = ["http_api.cc"],
+    hdrs = ["http_api.h"],
+    visibility = ["//gateway:__pkg__"],
+    deps = ["//common:status", "//gateway/generation:request_limits", "//gateway/generation:task_queue", "//gateway/http:exchange", "//gateway/http:message", "//gateway/routing:router", "//gateway/text:utf8", ":http_request", ":http_response", ":model", "@deps//:abseil", "@deps//:curl"],
+)
+
+cc_library(
+    name = "http_request",
+    srcs = ["http_request.cc"],
+    hdrs = ["http_request.h"],
+    deps = ["//common:status", "//gateway/generation:request_limits", "//gateway/openai:request_body", "//gateway/text:json_field", "//gateway/text:utf8", ":datatypes", ":inference_proto", ":model", "@deps//:abseil"],
+)
+
+cc_library(
+    name = "http_response",
+    srcs = ["http_response.cc"],
+    hdrs = ["http_response.h"],
+    deps = ["//common:status", "//gateway/http:message", "//gateway/openai:errors", "//gateway/text:json_writer", "//gateway/text:utf8", ":datatypes", ":http_request", ":inference_proto", "@deps//:abseil"],
+)
+
+cc_library(
+    name = "model",
+    srcs = ["model.cc"],
+    hdrs = ["model.h"],
+    visibility = ["//gateway:__pkg__"],
+    deps = ["//common:exported_proto", "//common:ir", "//common:status", "//gateway/generation:byte_budget", "//gateway/generation:task_queue", "//gateway/text:utf8", "//scheduler/exported:client", ":datatypes", ":inference_proto", "@deps//:abseil"],
+)

@@ -1,0 +1,175 @@
+#include "gateway/kserve/grpc_service.h"
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "common/status.h"
+#include "common/stoppable_reactor.h"
+#include "gateway/kserve/datatypes.h"
+#include "gateway/kserve/inference.grpc.pb.h"
+#include "gateway/text/utf8.h"
+#include "grpcpp/grpcpp.h"
+
+namespace tenon::gateway::kserve {
+namespace {
+
+using Context = grpc::CallbackServerContext;
+using Reactor = grpc::ServerUnaryReactor;
+
+template <typename T>
+const auto& ListFor(const inference::InferTensorContents& contents) {
+  if constexpr (std::same_as<T, bool>) {
+    return contents.bool_contents();
+  } else if constexpr (std::same_as<T, float>) {
+    return contents.fp32_contents();
+  } else if constexpr (std::same_as<T, double>) {
+    return contents.fp64_contents();
+  } else if constexpr (std::same_as<T, int64_t>) {
+    return contents.int64_contents();
+  } else if constexpr (std::same_as<T, uint8_t>) {
+    return contents.uint_contents();
+  } else {
+    return contents.int_contents();
+  }
+}
+
+absl::Status ToBytes(const inference::ModelInferRequest::InferInputTensor& input,
+                     std::string& bytes) {
+  TENON_ASSIGN_OR_RETURN(const DType dtype, ParseDatatype(input.datatype()));
+  return ForElementType(dtype, [&]<typename T>(T /*zero*/) {
+    for (const auto element : ListFor<T>(input.contents())) {
+      if (std::integral<T> && static_cast<T>(element) != element) {
+        return InvalidArgument(element, " is outside ", input.datatype());
+      }
+      AppendElement<T>(element, bytes);
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::Status MakeContentsRaw(inference::ModelInferRequest& request) {
+  const int raw = request.raw_input_contents_size();
+  if (raw != 0 && raw != request.inputs_size()) {
+    return InvalidArgument("there are ", request.inputs_size(), " inputs and ",
+                           raw, " raw_input_contents");
+  }
+  for (auto& input : *request.mutable_inputs()) {
+    absl::Status status;
+    if (raw == 0) {
+      status = ToBytes(input, *request.add_raw_input_contents());
+    } else if (input.contents().ByteSizeLong() != 0) {
+      status = InvalidArgument("it has both contents and raw_input_contents");
+    }
+    TENON_RETURN_IF_ERROR(WithContext(status, "input ", Quote(input.name())));
+    input.clear_contents();
+  }
+  return absl::OkStatus();
+}
+
+class GrpcService : public inference::GRPCInferenceService::CallbackService {
+ public:
+  GrpcService(Model& model, size_t max_request_bytes)
+      : model_(model), max_request_bytes_(max_request_bytes) {}
+
+  Reactor* ServerLive(Context* context,
+                      const inference::ServerLiveRequest* /*request*/,
+                      inference::ServerLiveResponse* response) override {
+    return Answer(context, [response] {
+      response->set_live(true);
+      return absl::OkStatus();
+    });
+  }
+
+  Reactor* ServerReady(Context* context,
+                       const inference::ServerReadyRequest* /*request*/,
+                       inference::ServerReadyResponse* response) override {
+    return Answer(context, [this, response] {
+      response->set_ready(model_.host().health().ok());
+      return absl::OkStatus();
+    });
+  }
+
+  Reactor* ModelReady(Context* context,
+                      const inference::ModelReadyRequest* request,
+                      inference::ModelReadyResponse* response) override {
+    return Answer(context, [this, request, response] {
+      response->set_ready(
+          model_.CheckReady(request->name(), request->version()).ok());
+      return absl::OkStatus();
+    });
+  }
+
+  Reactor* ServerMetadata(Context* context,
+                          const inference::ServerMetadataRequest* /*request*/,
+                          inference::ServerMetadataResponse* response) override {
+    return Answer(context, [response] {
+      *response = Model::DescribeServer();
+      return absl::OkStatus();
+    });
+  }
+
+  Reactor* ModelMetadata(Context* context,
+                         const inference::ModelMetadataRequest* request,
+                         inference::ModelMetadataResponse* response) override {
+    return Answer(context, [this, request, response]() -> absl::Status {
+      TENON_ASSIGN_OR_RETURN(
+          *response, model_.Describe(request->name(), request->version()));
+      return absl::OkStatus();
+    });
+  }
+
+  Reactor* ModelInfer(Context* /*context*/,
+                      const inference::ModelInferRequest* request,
+                      inference::ModelInferResponse* response) override {
+    auto* call = new StoppableReactor;
+    absl::StatusOr<ByteBudget::Lease> lease = Admit(TakeOver(request));
+    model_.host().post([=, this, lease = std::move(lease)]() mutable {
+      const absl::Status refusal = lease.status();
+      auto done = [=, this, lease = std::move(lease)](
+                      absl::StatusOr<inference::ModelInferResponse> result) {
+        model_.host().count_request(result.status().code());
+        if (result.ok()) *response = std::move(*result);
+        call->Finish(ToGrpc(result.status()));
+      };
+      if (!refusal.ok()) return done(refusal);
+      model_.Infer(std::move(TakeOver(request)), call->stop_token(),
+                   std::move(done));
+    });
+    return call;
+  }
+
+ private:
+  // Runs `fill` on the network thread, and ends the call with its status.
+  Reactor* Answer(Context* context, std::function<absl::Status()> fill) {
+    Reactor* call = context->DefaultReactor();
+    model_.host().post(
+        [call, fill = std::move(fill)] { call->Finish(ToGrpc(fill())); });
+    return call;
+  }
+
+  absl::StatusOr<ByteBudget::Lease> Admit(
+      inference::ModelInferRequest& request) {
+    if (request.ByteSizeLong() > max_request_bytes_) {
+      return InvalidArgument("the request is longer than ", max_request_bytes_,
+                             " bytes");
+    }
+    TENON_RETURN_IF_ERROR(MakeContentsRaw(request));
+    return model_.Hold(request.ByteSizeLong());
+  }
+
+  Model& model_;
+  const size_t max_request_bytes_;
+};
+
+}  // namespace
+
+RpcService MakeGrpcService(Model& model, size_t max_request_bytes) {
+  return std::make_shared<GrpcService>(model, max_request_bytes);
+}
+
+}  // namespace tenon::gateway::kserve

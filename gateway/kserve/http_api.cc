@@ -1,0 +1,167 @@
+#include "gateway/kserve/http_api.h"
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "common/status.h"
+#include "curl/curl.h"
+#include "gateway/kserve/http_request.h"
+#include "gateway/kserve/http_response.h"
+#include "gateway/text/utf8.h"
+
+namespace tenon::gateway::kserve {
+namespace {
+
+constexpr std::string_view kModels = "/v2/models/";
+
+// Up to this, JSON takes less time than handing it to another thread.
+constexpr size_t kQuickBytes = 4096;
+
+// Takes "/v2/models/NAME" or "/v2/models/NAME/versions/VERSION".
+std::pair<std::string, std::string> NameAndVersion(std::string_view path) {
+  const std::string escaped(absl::StripPrefix(path, kModels));
+  int size = 0;
+  const std::unique_ptr<char, void (*)(void*)> plain(
+      curl_easy_unescape(nullptr, escaped.c_str(), 0, &size), curl_free);
+  return absl::StrSplit(std::string_view(plain.get(), size),
+                        absl::MaxSplits("/versions/", 1));
+}
+
+http::Response Readiness(const absl::Status& status, std::string_view key) {
+  if (!status.ok()) return ErrorResponse(status);
+  return {.body = absl::StrCat(R"({")", key, R"(":true})")};
+}
+
+absl::StatusOr<size_t> JsonLength(const http::Request& request) {
+  const std::optional<std::string_view> header =
+      request.Header(kJsonLengthHeader);
+  size_t length = request.body.size();
+  if (header &&
+      (!absl::SimpleAtoi(*header, &length) || length > request.body.size())) {
+    return InvalidArgument(kJsonLengthHeader, " is ", Quote(*header),
+                           ", but the body has ", request.body.size(), " bytes");
+  }
+  return length;
+}
+
+}  // namespace
+
+struct HttpApi::Call {
+  std::shared_ptr<http::Exchange> exchange;
+  ByteBudget::Lease lease;
+  absl::StatusOr<HttpInferRequest> request;
+  absl::StatusOr<http::Response> response;
+};
+
+std::vector<Route> HttpApi::Routes() {
+  using Exchange = std::shared_ptr<http::Exchange>;
+  const std::string any_model = absl::StrCat(kModels, "*");
+  return {
+      GetRoute("/v2", [] { return ToResponse(Model::DescribeServer()); }),
+      GetRoute("/v2/health/live",
+               [] { return Readiness(absl::OkStatus(), "live"); }),
+      GetRoute("/v2/health/ready",
+               [this] { return Readiness(model_.host().health(), "ready"); }),
+      {"GET", any_model,
+       [this](const http::Request& request, const Exchange& exchange) {
+         exchange->Respond(AboutModel(request.path));
+       }},
+      {"POST", any_model,
+       [this](http::Request request, const Exchange& exchange) {
+         const absl::Status status = Accept(std::move(request), exchange);
+         if (!status.ok()) Answer(status, *exchange);
+       }}};
+}
+
+http::Response HttpApi::AboutModel(std::string_view path) const {
+  const bool asks_if_ready = absl::ConsumeSuffix(&path, "/ready");
+  const auto [name, version] = NameAndVersion(path);
+  if (asks_if_ready) return Readiness(model_.CheckReady(name, version), "ready");
+  const auto model = model_.Describe(name, version);
+  return model.ok() ? ToResponse(*model) : ErrorResponse(model.status());
+}
+
+absl::Status HttpApi::Accept(http::Request request,
+                             const std::shared_ptr<http::Exchange>& exchange) {
+  std::string_view path = request.path;
+  if (!absl::ConsumeSuffix(&path, "/infer")) {
+    return absl::NotFoundError(absl::StrCat("there is no route ", Quote(path)));
+  }
+  if (const auto coding = request.Header("Content-Encoding");
+      coding && !absl::EqualsIgnoreCase(*coding, "identity")) {
+    return InvalidArgument("compressed requests are not supported");
+  }
+  TENON_ASSIGN_OR_RETURN(const size_t json_bytes, JsonLength(request));
+  const auto call = std::make_shared<Call>(Call{.exchange = exchange});
+  TENON_ASSIGN_OR_RETURN(call->lease, model_.Hold(request.body.size()));
+  Do(json_bytes > kQuickBytes,
+     [this, call, json_bytes, model = NameAndVersion(path),
+      body = std::move(request.body)] {
+       const std::string_view bytes = body;
+       call->request = ParseInferRequest(bytes.substr(0, json_bytes),
+                                         bytes.substr(json_bytes), limits_);
+       if (!call->request.ok()) return;
+       call->request->message.set_model_name(model.first);
+       call->request->message.set_model_version(model.second);
+     },
+     [this, call] { Submit(call); });
+  return absl::OkStatus();
+}
+
+void HttpApi::Submit(const std::shared_ptr<Call>& call) {
+  if (call->exchange->abandoned()) {
+    call->request = absl::CancelledError("the client left");
+  }
+  if (!call->request.ok()) return Answer(call->request.status(), *call->exchange);
+  std::stop_source stop;
+  call->exchange->OnAbandoned([stop]() mutable { stop.request_stop(); });
+  model_.Infer(
+      std::move(call->request->message), stop.get_token(),
+      [this, call](absl::StatusOr<inference::ModelInferResponse> result) {
+        if (!result.ok()) return Answer(result.status(), *call->exchange);
+        size_t bytes_as_json = 0;
+        for (size_t i = 0; const auto& bytes : result->raw_output_contents()) {
+          if (!call->request->binary_outputs.Has(i++)) {
+            bytes_as_json += bytes.size();
+          }
+        }
+        Do(bytes_as_json > kQuickBytes,
+           [this, call, result = *std::move(result)] {
+             call->response = ToResponse(result, call->request->binary_outputs,
+                                         limits_.max_response_bytes);
+           },
+           [this, call] { Answer(call->response, *call->exchange); });
+      });
+}
+
+void HttpApi::Answer(const absl::StatusOr<http::Response>& response,
+                     http::Exchange& exchange) const {
+  model_.host().count_request(response.status().code());
+  if (response.ok()) return exchange.Respond(*response);
+  exchange.Respond(ErrorResponse(response.status()));
+}
+
+void HttpApi::Do(bool takes_long, Task work, Task next) {
+  if (!takes_long) {
+    work();
+    return next();
+  }
+  worker_.Post([this, work = std::move(work), next = std::move(next)]() mutable {
+    // Freed first, so that the network thread is the last to hold the exchange.
+    std::exchange(work, nullptr)();
+    model_.host().post(std::move(next));
+  });
+}
+
+}  // namespace tenon::gateway::kserve

@@ -1,0 +1,47 @@
+#ifndef TENON_GATEWAY_KSERVE_HTTP_API_H_
+#define TENON_GATEWAY_KSERVE_HTTP_API_H_
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "gateway/generation/request_limits.h"
+#include "gateway/generation/task_queue.h"
+#include "gateway/http/exchange.h"
+#include "gateway/http/message.h"
+#include "gateway/kserve/model.h"
+#include "gateway/routing/router.h"
+
+namespace tenon::gateway::kserve {
+
+// The routes under /v2. It lives on the network thread.
+class HttpApi {
+ public:
+  // `model` must outlive this object, and the routes must not serve after it.
+  HttpApi(Model& model, const RequestLimits& limits)
+      : model_(model), limits_(limits) {}
+
+  std::vector<Route> Routes();
+
+ private:
+  struct Call;
+
+  http::Response AboutModel(std::string_view path) const;
+  absl::Status Accept(http::Request request,
+                      const std::shared_ptr<http::Exchange>& exchange);
+  void Submit(const std::shared_ptr<Call>& call);
+  void Answer(const absl::StatusOr<http::Response>& response,
+              http::Exchange& exchange) const;
+  // Runs `work` and then `next`, which is on the network thread.
+  void Do(bool takes_long, Task work, Task next);
+
+  Model& model_;
+  const RequestLimits limits_;
+  // For reading and writing tensors as JSON.
+  TaskQueue worker_{1};
+};
+
+}  // namespace tenon::gateway::kserve
+
+#endif  // TENON_GATEWAY_KSERVE_HTTP_API_H_

@@ -1,0 +1,78 @@
+#ifndef TENON_GATEWAY_KSERVE_MODEL_H_
+#define TENON_GATEWAY_KSERVE_MODEL_H_
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "common/exported.pb.h"
+#include "common/ir.h"
+#include "gateway/generation/byte_budget.h"
+#include "gateway/generation/task_queue.h"
+#include "gateway/kserve/inference.pb.h"
+#include "scheduler/exported/client.h"
+
+namespace tenon::gateway::kserve {
+
+// What the protocol needs of the rest of the gateway. Only `post` is called off
+// the network thread.
+struct Host {
+  // Runs a task on the network thread.
+  std::function<void(Task)> post;
+  std::function<absl::Status()> health;
+  std::function<const absl::StatusOr<scheduler::v1::Limits>&()> limits;
+  std::function<void(absl::StatusCode)> count_request;
+};
+
+// The protocol's meaning, whatever carries it. It lives on the network thread.
+class Model {
+ public:
+  using Done =
+      absl::AnyInvocable<void(absl::StatusOr<inference::ModelInferResponse>)>;
+
+  Model(std::string name, size_t max_held_bytes, Host host,
+        std::unique_ptr<scheduler::InferClient> client);
+
+  const Host& host() const { return host_; }
+
+  static inference::ServerMetadataResponse DescribeServer();
+
+  // NotFound for another model or version; Unavailable until it is ready.
+  absl::Status CheckReady(std::string_view name,
+                          std::string_view version) const;
+  absl::StatusOr<inference::ModelMetadataResponse> Describe(
+      std::string_view name, std::string_view version) const;
+
+  // Pays for a request until it is answered. ResourceExhausted if too many
+  // bytes are held. Thread-safe.
+  absl::StatusOr<ByteBudget::Lease> Hold(size_t bytes);
+
+  // Every input of `request` has raw contents. `done` runs once, on the network
+  // thread.
+  void Infer(inference::ModelInferRequest request, const std::stop_token& stop,
+             Done done);
+
+ private:
+  absl::StatusOr<const ir::Signature*> Find(std::string_view name,
+                                            std::string_view version) const;
+
+  const std::string name_;
+  const Host host_;
+  ByteBudget held_bytes_;
+  // Last, so that its callbacks end before the rest is destroyed.
+  const std::unique_ptr<scheduler::InferClient> client_;
+};
+
+// Triton's extensions that would change the meaning of a tensor.
+inline constexpr std::string_view kRefusedParameters[] = {
+    "classification", "shared_memory_region"};
+
+}  // namespace tenon::gateway::kserve
+
+#endif  // TENON_GATEWAY_KSERVE_MODEL_H_

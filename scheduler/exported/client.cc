@@ -1,0 +1,76 @@
+#include "scheduler/exported/client.h"
+
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <utility>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/synchronization/mutex.h"
+#include "grpcpp/grpcpp.h"
+#include "scheduler/scheduler.grpc.pb.h"
+
+namespace tenon::scheduler {
+namespace {
+
+struct Call {
+  Call(const std::stop_token& stop, const std::stop_token& closing)
+      : on_stop(stop, [this] { context.TryCancel(); }),
+        on_closing(closing, [this] { context.TryCancel(); }) {}
+
+  grpc::ClientContext context;
+  v1::InferResponse response;
+  InferClient::Done done;
+  std::stop_callback<std::function<void()>> on_stop;
+  std::stop_callback<std::function<void()>> on_closing;
+};
+
+class GrpcInferClient : public InferClient {
+ public:
+  explicit GrpcInferClient(const RpcChannel& channel) : stub_(channel) {}
+
+  ~GrpcInferClient() override {
+    closing_.request_stop();
+    const absl::MutexLock lock(mutex_,
+                               absl::Condition(this, &GrpcInferClient::IsIdle));
+  }
+
+  void Infer(v1::InferRequest request, const std::stop_token& stop,
+             Done done) override {
+    Count(+1);
+    auto* call = new Call(stop, closing_.get_token());
+    call->done = std::move(done);
+    // The request is serialized before this returns.
+    stub_.async()->Infer(&call->context, &request, &call->response,
+                         [this, call](const grpc::Status& status) {
+                           if (status.ok()) {
+                             call->done(std::move(call->response));
+                           } else {
+                             call->done(FromGrpc(status));
+                           }
+                           delete call;
+                           Count(-1);
+                         });
+  }
+
+ private:
+  bool IsIdle() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return calls_ == 0; }
+
+  void Count(int change) {
+    const absl::MutexLock lock(mutex_);
+    calls_ += change;
+  }
+
+  v1::Scheduler::Stub stub_;
+  std::stop_source closing_;
+  absl::Mutex mutex_;
+  int calls_ ABSL_GUARDED_BY(mutex_) = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<InferClient> MakeInferClient(const RpcChannel& channel) {
+  return std::make_unique<GrpcInferClient>(channel);
+}
+
+}  // namespace tenon::scheduler

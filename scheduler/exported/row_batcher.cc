@@ -1,0 +1,153 @@
+#include "scheduler/exported/row_batcher.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "common/status.h"
+
+namespace tenon::scheduler {
+namespace {
+
+int64_t BytesOf(const InferJob& job) {
+  int64_t bytes = 0;
+  for (const ir::TensorData& input : job.inputs) {
+    bytes += std::ssize(input.data());
+  }
+  return bytes;
+}
+
+bool HaveTheSameRowShapes(const InferJob& a, const InferJob& b) {
+  return std::ranges::equal(
+      a.inputs, b.inputs,
+      [](const ir::TensorData& x, const ir::TensorData& y) {
+        return std::equal(x.shape().begin() + 1, x.shape().end(),
+                          y.shape().begin() + 1);
+      });
+}
+
+// Adds rows of each tensor of `from` to its counterpart in `to`.
+void AppendRows(const Tensors& from, int64_t first_row, int64_t rows,
+                Tensors& to) {
+  for (int i = 0; i < from.size(); ++i) {
+    if (i == to.size()) {
+      to.Add()->set_dtype(from[i].dtype());
+      *to[i].mutable_shape() = from[i].shape();
+      to[i].set_shape(0, 0);
+    }
+    to[i].set_shape(0, to[i].shape(0) + rows);
+    if (rows == 0) continue;
+    const std::string_view data = from[i].data();
+    const int64_t row_bytes = std::ssize(data) / from[i].shape(0);
+    to[i].mutable_data()->append(
+        data.substr(first_row * row_bytes, rows * row_bytes));
+  }
+}
+
+void End(InferJob& job, absl::StatusOr<Tensors> result) {
+  if (!std::exchange(job.has_ended, true)) job.done(std::move(result));
+}
+
+bool IsWanted(const InferJob& job) {
+  return !job.has_ended && !job.stop.stop_requested();
+}
+
+absl::Status Deliver(std::span<const RowSlice> batch,
+                                 Tensors outputs) {
+  if (batch.size() == 1 && batch[0].rows == batch[0].job->rows) {
+    End(*batch[0].job, std::move(outputs));
+    return absl::OkStatus();
+  }
+  int64_t total = 0;
+  for (const RowSlice& slice : batch) total += slice.rows;
+  for (const ir::TensorData& output : outputs) {
+    if (output.shape().empty() || output.shape(0) != total) {
+      return absl::InternalError("an output lacks the rows of its batch");
+    }
+  }
+  for (int64_t row = 0; const auto& [job, first_row, rows] : batch) {
+    AppendRows(outputs, row, rows, job->outputs);
+    row += rows;
+    if (first_row + rows == job->rows) End(*job, std::move(job->outputs));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void RowBatcher::Add(InferJob job) {
+  job.rows = max_rows_ == 0 ? 1 : job.inputs[0].shape(0);
+  waiting_bytes_ += BytesOf(job);
+  queue_.push_back(std::make_shared<InferJob>(std::move(job)));
+}
+
+std::vector<RowSlice> RowBatcher::TakeBatch() {
+  std::vector<RowSlice> batch;
+  int64_t room = std::max<int64_t>(max_rows_, 1);
+  for (auto next = queue_.begin(); next != queue_.end() && room > 0;) {
+    const auto entry = next++;
+    InferJob& job = **entry;
+    if (max_rows_ != 0 && !batch.empty() && !HaveTheSameRowShapes(*batch.front().job, job)) {
+      continue;
+    }
+    const int64_t left = job.rows - job.rows_taken;
+    if (!batch.empty() && left > room) break;
+    // One that nobody waits for is taken whole, for RunBatch to end.
+    const bool is_wanted = IsWanted(job);
+    const int64_t rows = is_wanted ? std::min(left, room) : left;
+    batch.push_back({*entry, job.rows_taken, rows});
+    job.rows_taken += rows;
+    if (is_wanted) room -= rows;
+    if (rows == left) {
+      waiting_bytes_ -= BytesOf(job);
+      queue_.erase(entry);
+    }
+  }
+  return batch;
+}
+
+void RunBatch(std::span<const RowSlice> batch, RunFunction run) {
+  std::vector<RowSlice> wanted;
+  for (const RowSlice& slice : batch) {
+    if (IsWanted(*slice.job)) {
+      wanted.push_back(slice);
+    } else {
+      End(*slice.job, absl::CancelledError("the client left"));
+    }
+  }
+  if (wanted.empty()) return;
+
+  Tensors inputs;
+  for (const auto& [job, first_row, rows] : wanted) {
+    if (wanted.size() == 1 && rows == job->rows) {
+      // It has left the queue, and will not run again.
+      inputs = std::move(job->inputs);
+    } else {
+      AppendRows(job->inputs, first_row, rows, inputs);
+    }
+  }
+  absl::StatusOr<Tensors> outputs = run(std::move(inputs));
+  const absl::Status status =
+      outputs.ok() ? Deliver(wanted, *std::move(outputs)) : outputs.status();
+  if (status.ok()) return;
+
+  const bool inputs_are_at_fault =
+      absl::IsInvalidArgument(status) || absl::IsResourceExhausted(status);
+  if (inputs_are_at_fault && wanted.size() > 1) {
+    RunBatch(std::span(wanted).first(wanted.size() / 2), run);
+    RunBatch(std::span(wanted).subspan(wanted.size() / 2), run);
+    return;
+  }
+  // Clients retry ResourceExhausted, which would not help here.
+  for (const RowSlice& slice : wanted) {
+    End(*slice.job,
+        inputs_are_at_fault ? InvalidArgument(status.message()) : status);
+  }
+}
+
+}  // namespace tenon::scheduler

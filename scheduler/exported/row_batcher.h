@@ -1,0 +1,75 @@
+#ifndef TENON_SCHEDULER_EXPORTED_ROW_BATCHER_H_
+#define TENON_SCHEDULER_EXPORTED_ROW_BATCHER_H_
+
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <memory>
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "common/exported.pb.h"
+#include "common/ir.h"
+
+namespace tenon::scheduler {
+
+using Tensors = google::protobuf::RepeatedPtrField<ir::TensorData>;
+
+// A request whose inputs have been checked.
+struct InferJob {
+  Tensors inputs;
+  // Runs exactly once, with the outputs.
+  std::function<void(absl::StatusOr<Tensors>)> done;
+  // Requested if nobody waits for the answer any more.
+  std::stop_token stop;
+
+  // The rest is the batcher's.
+  int64_t rows = 0;
+  int64_t rows_taken = 0;
+  Tensors outputs;
+  bool has_ended = false;
+};
+
+// Consecutive rows of a job.
+struct RowSlice {
+  std::shared_ptr<InferJob> job;
+  int64_t first_row;
+  int64_t rows;
+};
+
+// Cuts the waiting requests into batches. It never waits for a batch to fill:
+// those that arrive during one run make the next. Not thread-safe.
+class RowBatcher {
+ public:
+  // With `max_rows` 0, rows depend on each other: each request runs by itself,
+  // and counts as one row.
+  explicit RowBatcher(int64_t max_rows) : max_rows_(max_rows) {}
+
+  void Add(InferJob job);
+
+  // Starts with the oldest request, and adds those whose other dimensions are
+  // the same. A request of more than `max_rows` is spread over several batches.
+  std::vector<RowSlice> TakeBatch();
+
+  int64_t waiting_requests() const { return std::ssize(queue_); }
+  int64_t waiting_bytes() const { return waiting_bytes_; }
+
+ private:
+  const int64_t max_rows_;
+  std::list<std::shared_ptr<InferJob>> queue_;
+  int64_t waiting_bytes_ = 0;
+};
+
+// Runs a batch, and ends the jobs that are complete or have failed. If the
+// inputs are at fault it runs parts of the batch again, until only the guilty
+// requests fail. Meanwhile the batcher may get Add calls, but not TakeBatch.
+using RunFunction = absl::FunctionRef<absl::StatusOr<Tensors>(Tensors)>;
+void RunBatch(std::span<const RowSlice> batch, RunFunction run);
+
+}  // namespace tenon::scheduler
+
+#endif  // TENON_SCHEDULER_EXPORTED_ROW_BATCHER_H_

@@ -1,0 +1,95 @@
+#include "scheduler/exported/service.h"
+
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <thread>
+#include <utility>
+
+#include "absl/synchronization/notification.h"
+#include "absl/time/time.h"
+#include "common/stoppable_reactor.h"
+#include "grpcpp/grpcpp.h"
+#include "scheduler/exported/input_check.h"
+#include "scheduler/exported/runner.h"
+#include "scheduler/scheduler.grpc.pb.h"
+
+namespace tenon::scheduler {
+namespace {
+
+constexpr absl::Duration kHeartbeat = absl::Milliseconds(500);
+
+class ExportedService
+    : public v1::Scheduler::WithCallbackMethod_Infer<v1::Scheduler::Service> {
+ public:
+  ExportedService(ir::Signature signature,
+                  std::unique_ptr<ExportedRunner> runner)
+      : signature_(std::move(signature)), runner_(std::move(runner)) {}
+
+  // The stream only tells the client of the signature and the state.
+  grpc::Status Generate(
+      grpc::ServerContext* context,
+      grpc::ServerReaderWriter<v1::GenerateResponse, v1::GenerateRequest>*
+          stream) override {
+    absl::Notification ended;
+    bool asked_for_tokens = false;
+    const std::jthread reader([&] {
+      v1::GenerateRequest message;
+      asked_for_tokens = stream->Read(&message);
+      if (asked_for_tokens || context->IsCancelled()) ended.Notify();
+    });
+    v1::GenerateResponse response;
+    *response.mutable_limits()->mutable_signature() = signature_;
+    do {
+      const absl::StatusOr<v1::Stats> stats = runner_->Stats();
+      if (stats.ok()) *response.mutable_stats() = *stats;
+      if (!stats.ok() || !stream->Write(std::exchange(response, {}))) {
+        // Nothing else ends the other thread's Read.
+        context->TryCancel();
+        return grpc::Status::CANCELLED;
+      }
+    } while (!ended.WaitForNotificationWithTimeout(kHeartbeat));
+    if (!asked_for_tokens) return grpc::Status::CANCELLED;
+    return {grpc::INVALID_ARGUMENT, "an exported graph takes only Infer calls"};
+  }
+
+  grpc::ServerUnaryReactor* Infer(grpc::CallbackServerContext* /*context*/,
+                                  const v1::InferRequest* request,
+                                  v1::InferResponse* response) override {
+    auto* call = new StoppableReactor;
+    if (const absl::Status fault = CheckInputs(signature_, *request);
+        !fault.ok()) {
+      call->Finish(ToGrpc(fault));
+      return call;
+    }
+    runner_->Submit({.inputs = std::move(*TakeOver(request).mutable_inputs()),
+                     .done =
+                         [call, response](absl::StatusOr<Tensors> outputs) {
+                           if (outputs.ok()) {
+                             *response->mutable_outputs() = std::move(*outputs);
+                           }
+                           call->Finish(ToGrpc(outputs.status()));
+                         },
+                     .stop = call->stop_token()});
+    return call;
+  }
+
+ private:
+  const ir::Signature signature_;
+  const std::unique_ptr<ExportedRunner> runner_;
+};
+
+}  // namespace
+
+RpcService MakeExportedService(const ir::ExportedProgram& program,
+                               const SchedulerOptions& options,
+                               RpcChannel planner, RpcChannel kernels,
+                               std::function<void(absl::Status)> on_failure) {
+  return std::make_shared<ExportedService>(
+      program.signature(),
+      std::make_unique<ExportedRunner>(program, options, std::move(planner),
+                                       std::move(kernels),
+                                       std::move(on_failure)));
+}
+
+}  // namespace tenon::scheduler

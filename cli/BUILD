@@ -79,6 +79,7 @@ cc_library(
         "//scheduler:options",
         "//scheduler:service",
         "//scheduler:startup",
+        "//scheduler/exported:service",
         "@deps//:abseil",
     ],
 )

@@ -52,9 +52,9 @@ void AddChatTemplateFlag(CLI::App& app, std::string& file) {
 }  // namespace
 
 void AddModelArgument(CLI::App& app, std::string& model) {
-  app.add_option(
-         "MODEL", model,
-         "A checkpoint folder, or a Hugging Face name: org/name[@revision]")
+  app.add_option("MODEL", model,
+                 "A checkpoint folder, a .pt2 file, or a Hugging Face name: "
+                 "org/name[@revision]")
       ->required();
 }
 
@@ -100,7 +100,7 @@ void AddPlanFlags(CLI::App& app, planner::v1::PlanOptions& options) {
       "The longest context in tokens (default: the model's, or what fits)");
   AddCount(
       app, "--max-batch-size", [&](int n) { options.set_max_sequences(n); },
-      "An upper bound on the sequences in a step");
+      "An upper bound on the sequences in a step, or an exported graph's rows");
   AddCount(
       app, "--max-batch-tokens",
       [&](int n) { options.set_max_batch_tokens(n); },
@@ -132,8 +132,12 @@ void AddGatewayFlags(CLI::App& app, gateway::GatewayOptions& options) {
   app.add_option("--port", options.port, "The HTTP port; 0 picks a free one")
       ->check(CLI::Range(0, 65535))
       ->capture_default_str();
+  app.add_option("--grpc-port", options.grpc_port,
+                 "Also serves KServe over gRPC; 0 picks a free port")
+      ->check(CLI::Range(0, 65535));
   app.add_option("--served-model-name", options.served_model_name,
-                 "The model's name in the API (default: MODEL)");
+                 "The model's name in the API (default: MODEL, or the stem of "
+                 "a .pt2 file)");
   AddChatTemplateFlag(app, options.chat_template_file);
   app.add_flag("--vllm-metric-names", options.vllm_metric_names,
                "Give /metrics the names that vLLM uses");

@@ -29,7 +29,7 @@ Action Declare(CLI::App& app) {
         models::LocateCheckpoint(flags->model,
                                  models::CheckpointFiles::kWithoutWeights));
     return RunGateway(flags->options, flags->model, folder,
-                      ConnectTo(flags->scheduler));
+                      [&] { return ConnectTo(flags->scheduler); });
   };
 }
 

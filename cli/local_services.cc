@@ -17,7 +17,7 @@ void ModelFlags::Declare(CLI::App& app) {
   AddPlanFlags(app, scheduler.plan);
 }
 
-absl::StatusOr<LocalServices> StartLocalServices(const ModelFlags& flags) {
+absl::StatusOr<LocalServices> PrepareLocalServices(const ModelFlags& flags) {
   LocalServices services;
   // First, so that a device that cannot be used costs no download.
   TENON_ASSIGN_OR_RETURN(std::unique_ptr<kernels::Backend> backend,
@@ -30,10 +30,21 @@ absl::StatusOr<LocalServices> StartLocalServices(const ModelFlags& flags) {
       RpcServer::Start(kernels::MakeService(std::move(backend))));
   TENON_ASSIGN_OR_RETURN(services.planner,
                          RpcServer::Start(planner::MakeService()));
+  return services;
+}
+
+absl::StatusOr<RpcChannel> LoadModel(const ModelFlags& flags,
+                                     LocalServices& services) {
   TENON_ASSIGN_OR_RETURN(services.scheduler,
                          StartScheduler(services.folder, flags.scheduler,
                                         services.planner->InProcessChannel(),
                                         services.kernels->InProcessChannel()));
+  return services.scheduler->InProcessChannel();
+}
+
+absl::StatusOr<LocalServices> StartLocalServices(const ModelFlags& flags) {
+  TENON_ASSIGN_OR_RETURN(LocalServices services, PrepareLocalServices(flags));
+  TENON_RETURN_IF_ERROR(LoadModel(flags, services).status());
   return services;
 }
 

@@ -32,7 +32,14 @@ struct LocalServices {
   std::unique_ptr<RpcServer> scheduler;
 };
 
-// Downloads the model if need be, and returns once it is loaded.
+// Downloads the model if need be, and starts all but the scheduler.
+absl::StatusOr<LocalServices> PrepareLocalServices(const ModelFlags& flags);
+
+// Loads the model and starts the scheduler. Returns the way to it.
+absl::StatusOr<RpcChannel> LoadModel(const ModelFlags& flags,
+                                     LocalServices& services);
+
+// Does both.
 absl::StatusOr<LocalServices> StartLocalServices(const ModelFlags& flags);
 
 }  // namespace tenon::cli

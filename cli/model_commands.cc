@@ -22,10 +22,10 @@ Action AddServeCommand(CLI::App& app) {
   AddGatewayFlags(app, *options);
   AddSchedulerFlags(app, flags->scheduler.options);
   return [flags, options]() -> absl::Status {
-    TENON_ASSIGN_OR_RETURN(const LocalServices services,
-                           StartLocalServices(*flags));
+    TENON_ASSIGN_OR_RETURN(LocalServices services,
+                           PrepareLocalServices(*flags));
     return RunGateway(*options, flags->model, services.folder,
-                      services.scheduler->InProcessChannel());
+                      [&] { return LoadModel(*flags, services); });
   };
 }
 

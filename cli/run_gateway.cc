@@ -1,31 +1,34 @@
 #include "cli/run_gateway.h"
 
+#include <filesystem>
 #include <memory>
 #include <string>
-#include <utility>
+#include <system_error>
 
 #include "absl/log/log.h"
-#include "absl/strings/match.h"
 #include "cli/shutdown.h"
 #include "common/status.h"
-#include "scheduler/client.h"
 
 namespace tenon::cli {
 
-absl::Status RunGateway(gateway::GatewayOptions options,
-                        const std::string& model, const std::string& folder,
-                        RpcChannel scheduler) {
-  options.checkpoint_folder = folder;
-  if (options.served_model_name.empty()) options.served_model_name = model;
-  TENON_ASSIGN_OR_RETURN(
-      const std::unique_ptr<gateway::Gateway> gateway,
-      gateway::Gateway::Start(options,
-                              scheduler::MakeConnector(std::move(scheduler))));
+absl::Status RunGateway(
+    gateway::GatewayOptions options, const std::string& model,
+    const std::string& location,
+    absl::FunctionRef<absl::StatusOr<RpcChannel>()> find_scheduler) {
+  std::error_code ignored;
+  const bool is_archive = std::filesystem::is_regular_file(location, ignored);
+  if (!is_archive) options.checkpoint_folder = location;
+  if (options.served_model_name.empty()) {
+    options.served_model_name =
+        is_archive ? std::filesystem::path(model).stem().string() : model;
+  }
+  TENON_ASSIGN_OR_RETURN(const std::unique_ptr<gateway::Gateway> gateway,
+                         gateway::Gateway::Start(options, find_scheduler));
   TENON_RETURN_IF_ERROR(gateway->WaitUntilReady());
-  const bool is_ipv6 = absl::StrContains(options.host, ':');
+  LOG_IF(INFO, options.grpc_port)
+      << "KServe over gRPC at " << gateway->grpc_address();
   LOG(INFO) << "Serving " << options.served_model_name << " at http://"
-            << (is_ipv6 ? "[" + options.host + "]" : options.host) << ":"
-            << gateway->port();
+            << gateway->http_address();
   return WaitForShutdown();
 }
 

@@ -3,17 +3,20 @@
 
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "common/rpc.h"
 #include "gateway/gateway.h"
 
 namespace tenon::cli {
 
 // Serves HTTP until shutdown. `model` is MODEL as the user wrote it, and
-// `folder` is where its files are.
-absl::Status RunGateway(gateway::GatewayOptions options,
-                        const std::string& model, const std::string& folder,
-                        RpcChannel scheduler);
+// `location` is its folder or archive. See Gateway::Start for the rest.
+absl::Status RunGateway(
+    gateway::GatewayOptions options, const std::string& model,
+    const std::string& location,
+    absl::FunctionRef<absl::StatusOr<RpcChannel>()> find_scheduler);
 
 }  // namespace tenon::cli
 

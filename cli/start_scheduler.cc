@@ -8,6 +8,7 @@
 #include "common/status.h"
 #include "kernels/client.h"
 #include "models/load_graph.h"
+#include "scheduler/exported/service.h"
 #include "scheduler/service.h"
 #include "scheduler/startup.h"
 
@@ -18,8 +19,15 @@ absl::StatusOr<std::unique_ptr<RpcServer>> StartScheduler(
     const RpcChannel& planner, const RpcChannel& kernels) {
   TENON_ASSIGN_OR_RETURN(ir::Graph graph, models::LoadGraph(folder));
   TENON_ASSIGN_OR_RETURN(
-      const ir::Program program,
+      const planner::v1::PlanResponse plan,
       scheduler::PlanAndLoad(std::move(graph), setup.plan, planner, kernels));
+  if (plan.has_exported()) {
+    return RpcServer::Start(
+        scheduler::MakeExportedService(plan.exported(), setup.options, planner,
+                                       kernels, Fail),
+        setup.address);
+  }
+  const ir::Program& program = plan.program();
   scheduler::SchedulerOptions options = setup.options;
   options.can_adjust_logits = program.has_adjusted_logits();
   return RpcServer::Start(

@@ -62,6 +62,7 @@ cc_library(
         "//cli:__pkg__",
     ],
     deps = [
+        "//common:rpc",
         "//common:status",
         "//gateway/embedding:api",
         "//gateway/generation:dispatcher",
@@ -69,6 +70,9 @@ cc_library(
         "//gateway/generation:text_config",
         "//gateway/http:limits",
         "//gateway/http:server",
+        "//gateway/kserve:grpc_service",
+        "//gateway/kserve:http_api",
+        "//gateway/kserve:model",
         "//gateway/monitoring:metrics",
         "//gateway/monitoring:monitor",
         "//gateway/openai:api",
@@ -77,6 +81,7 @@ cc_library(
         "//gateway/routing:router",
         "//gateway/text:utf8",
         "//scheduler:client",
+        "//scheduler/exported:client",
         "@deps//:abseil",
     ],
 )

@@ -1,17 +1,23 @@
 #include "gateway/gateway.h"
 
 #include <functional>
+#include <future>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "absl/log/log.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "common/status.h"
 #include "gateway/embedding/api.h"
 #include "gateway/generation/dispatcher.h"
 #include "gateway/generation/text_config.h"
 #include "gateway/http/server.h"
+#include "gateway/kserve/grpc_service.h"
+#include "gateway/kserve/http_api.h"
+#include "gateway/kserve/model.h"
 #include "gateway/monitoring/metrics.h"
 #include "gateway/monitoring/monitor.h"
 #include "gateway/openai/api.h"
@@ -19,22 +25,86 @@
 #include "gateway/routing/intake.h"
 #include "gateway/routing/router.h"
 #include "gateway/text/utf8.h"
+#include "scheduler/exported/client.h"
 
 namespace tenon::gateway {
+namespace {
+
+struct CheckpointFiles {
+  TextConfig text;
+  embedding::EncoderConfig encoder;
+};
+
+absl::StatusOr<CheckpointFiles> ReadFiles(const GatewayOptions& options) {
+  CheckpointFiles files;
+  const std::string& folder = options.checkpoint_folder;
+  if (folder.empty()) {
+    files.text.chat_template = absl::NotFoundError("the model takes no text");
+    return files;
+  }
+  TENON_ASSIGN_OR_RETURN(files.text,
+                         LoadTextConfig(folder, options.chat_template_file));
+  if (const absl::Status& chat = files.text.chat_template.status();
+      !chat.ok() && !absl::IsNotFound(chat)) {
+    LOG(WARNING) << "Chat requests will be refused: " << chat.message();
+  }
+  TENON_ASSIGN_OR_RETURN(files.encoder, embedding::LoadEncoderConfig(folder));
+  return files;
+}
+
+std::string Address(const std::string& host, int port) {
+  const bool is_ipv6 = absl::StrContains(host, ':');
+  return absl::StrCat(is_ipv6 ? "[" + host + "]" : host, ":", port);
+}
+
+}  // namespace
 
 class Gateway::Impl {
  public:
-  Impl(const GatewayOptions& options, TextConfig text_config,
-       embedding::EncoderConfig encoder_config,
-       std::unique_ptr<http::Server> server, scheduler::Connector connector)
-      : text_config_(std::move(text_config)),
+  static absl::StatusOr<std::unique_ptr<Gateway>> Start(
+      GatewayOptions options, absl::StatusOr<CheckpointFiles> files,
+      scheduler::Connector connector,
+      std::unique_ptr<scheduler::InferClient> infer_client) {
+    TENON_RETURN_IF_ERROR(files.status());
+    options.served_model_name = ToValidUtf8(options.served_model_name);
+    TENON_ASSIGN_OR_RETURN(
+        std::unique_ptr<http::Server> server,
+        http::Server::Listen(options.host, options.port, options.http_limits));
+    auto impl =
+        std::make_unique<Impl>(options, *std::move(files), std::move(server),
+                               std::move(connector), std::move(infer_client));
+    if (options.grpc_port) {
+      TENON_ASSIGN_OR_RETURN(
+          impl->grpc_server_,
+          RpcServer::Start(
+              kserve::MakeGrpcService(impl->graph_,
+                                      options.http_limits.max_body_bytes),
+              Address(options.host, *options.grpc_port)));
+    }
+    return std::unique_ptr<Gateway>(new Gateway(std::move(impl)));
+  }
+
+  Impl(const GatewayOptions& options, CheckpointFiles files,
+       std::unique_ptr<http::Server> server, scheduler::Connector connector,
+       std::unique_ptr<scheduler::InferClient> infer_client)
+      : host_(options.host),
+        text_config_(std::move(files.text)),
         encoder_{options.served_model_name,
                  text_config_.tokenizer ? &*text_config_.tokenizer : nullptr,
-                 std::move(encoder_config)},
+                 std::move(files.encoder)},
         server_(std::move(server)),
         metrics_(options.served_model_name, options.vllm_metric_names),
         monitor_(metrics_, options.max_stall, options.max_silence),
         dispatcher_(std::move(connector), PostToNetworkThread(), monitor_),
+        graph_(options.served_model_name,
+               options.request_limits.max_waiting_bytes,
+               {.post = PostToNetworkThread(),
+                .health = [this] { return CheckHealth(); },
+                .limits = std::bind_front(&Dispatcher::limits, &dispatcher_),
+                .count_request =
+                    std::bind_front(&Metrics::RecordRequest, &metrics_)},
+               std::move(infer_client)),
+        graph_api_(graph_, options.request_limits),
         intake_(options.request_limits, dispatcher_, metrics_,
                 PostToNetworkThread()) {
     const std::string& name = options.served_model_name;
@@ -43,6 +113,7 @@ class Gateway::Impl {
     router_.Add(openai::MakeRoutes(name, text_config_, intake_));
     router_.Add(
         embedding::MakeRoutes(encoder_, options.request_limits, intake_));
+    router_.Add(graph_api_.Routes());
     server_->Start({.handle = std::bind_front(&Router::Handle, &router_),
                     .refuse =
                         [](int status, std::string_view message) {
@@ -51,9 +122,17 @@ class Gateway::Impl {
                    [this] { Tick(); });
   }
 
-  ~Impl() { server_->Stop(); }
+  ~Impl() {
+    // First, since its calls end on the network thread.
+    grpc_server_.reset();
+    server_->Stop();
+  }
 
   int port() const { return server_->port(); }
+  std::string http_address() const { return Address(host_, port()); }
+  std::string grpc_address() const {
+    return grpc_server_ ? grpc_server_->address() : "";
+  }
   const Monitor& monitor() const { return monitor_; }
 
  private:
@@ -68,9 +147,14 @@ class Gateway::Impl {
     }
   }
 
-  http::Response ReportHealth() const {
+  absl::Status CheckHealth() const {
     absl::Status health = dispatcher_.limits().status();
     health.Update(monitor_.CheckProgress(TimePoint::clock::now()));
+    return health;
+  }
+
+  http::Response ReportHealth() const {
+    const absl::Status health = CheckHealth();
     return health.ok() ? http::Response{.body = R"({"status":"ok"})"}
                        : openai::ErrorResponse(health);
   }
@@ -80,6 +164,7 @@ class Gateway::Impl {
             .body = metrics_.Render()};
   }
 
+  const std::string host_;
   const TextConfig text_config_;
   const embedding::Encoder encoder_;
   // Outlives the members below, which hold its exchanges and post to it.
@@ -88,28 +173,28 @@ class Gateway::Impl {
   Monitor monitor_;
   Dispatcher dispatcher_;
   Router router_;
+  kserve::Model graph_;
+  kserve::HttpApi graph_api_;
+  std::unique_ptr<RpcServer> grpc_server_;
   // Last, so that its threads stop before what the routes hold is destroyed.
   Intake intake_;
 };
 
 absl::StatusOr<std::unique_ptr<Gateway>> Gateway::Start(
+    GatewayOptions options,
+    absl::FunctionRef<absl::StatusOr<RpcChannel>()> find_scheduler) {
+  auto files = std::async(std::launch::async, ReadFiles, options);
+  TENON_ASSIGN_OR_RETURN(const RpcChannel channel, find_scheduler());
+  return Impl::Start(std::move(options), files.get(),
+                     scheduler::MakeConnector(channel),
+                     scheduler::MakeInferClient(channel));
+}
+
+absl::StatusOr<std::unique_ptr<Gateway>> Gateway::Start(
     GatewayOptions options, scheduler::Connector connector) {
-  options.served_model_name = ToValidUtf8(options.served_model_name);
-  TENON_ASSIGN_OR_RETURN(
-      std::unique_ptr<http::Server> server,
-      http::Server::Listen(options.host, options.port, options.http_limits));
-  TENON_ASSIGN_OR_RETURN(
-      TextConfig text_config,
-      LoadTextConfig(options.checkpoint_folder, options.chat_template_file));
-  if (const absl::Status& chat = text_config.chat_template.status();
-      !chat.ok() && !absl::IsNotFound(chat)) {
-    LOG(WARNING) << "Chat requests will be refused: " << chat.message();
-  }
-  TENON_ASSIGN_OR_RETURN(auto encoder_config, embedding::LoadEncoderConfig(
-                                                  options.checkpoint_folder));
-  return std::unique_ptr<Gateway>(new Gateway(std::make_unique<Impl>(
-      options, std::move(text_config), std::move(encoder_config),
-      std::move(server), std::move(connector))));
+  absl::StatusOr<CheckpointFiles> files = ReadFiles(options);
+  return Impl::Start(std::move(options), std::move(files), std::move(connector),
+                     /*infer_client=*/nullptr);
 }
 
 Gateway::Gateway(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
@@ -117,6 +202,10 @@ Gateway::Gateway(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Gateway::~Gateway() = default;
 
 int Gateway::port() const { return impl_->port(); }
+
+std::string Gateway::http_address() const { return impl_->http_address(); }
+
+std::string Gateway::grpc_address() const { return impl_->grpc_address(); }
 
 absl::Status Gateway::WaitUntilReady() {
   return impl_->monitor().AwaitFirstConnection();

@@ -2,11 +2,14 @@
 #define TENON_GATEWAY_GATEWAY_H_
 
 #include <memory>
+#include <optional>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "common/rpc.h"
 #include "gateway/generation/request_limits.h"
 #include "gateway/http/limits.h"
 #include "scheduler/client.h"
@@ -15,7 +18,7 @@ namespace tenon::gateway {
 
 struct GatewayOptions {
   // Holds tokenizer.json, generation_config.json and config.json, any of which
-  // may be missing.
+  // may be missing. Empty for an exported graph.
   std::string checkpoint_folder;
   // If not empty, replaces the checkpoint's template.
   std::string chat_template_file;
@@ -23,6 +26,8 @@ struct GatewayOptions {
   std::string host = "127.0.0.1";
   // 0 picks a free port.
   int port = 8000;
+  // For KServe over gRPC; 0 picks a free port.
+  std::optional<int> grpc_port;
   bool vllm_metric_names = false;
 
   http::Limits http_limits;
@@ -36,8 +41,14 @@ struct GatewayOptions {
 // Serves the HTTP API on threads of its own, until it is destroyed.
 class Gateway {
  public:
-  // Reads the checkpoint's files and binds the port. It does not wait for the
-  // scheduler, and connects again whenever the connection closes.
+  // Reads the checkpoint's files while `find_scheduler` runs, which may load
+  // the model. Then it binds the ports. It does not wait for the scheduler to
+  // answer, and connects again whenever the connection closes.
+  static absl::StatusOr<std::unique_ptr<Gateway>> Start(
+      GatewayOptions options,
+      absl::FunctionRef<absl::StatusOr<RpcChannel>()> find_scheduler);
+
+  // For a scheduler that is not behind gRPC, and serves no exported graph.
   static absl::StatusOr<std::unique_ptr<Gateway>> Start(
       GatewayOptions options, scheduler::Connector connector);
 
@@ -45,6 +56,9 @@ class Gateway {
   ~Gateway();
 
   int port() const;
+  // "host:port"; the second is empty without a gRPC port.
+  std::string http_address() const;
+  std::string grpc_address() const;
 
   // Blocks until the scheduler first answers, or returns the error with which
   // the first connection closed. Thread-safe.

@@ -253,7 +253,7 @@ cc_library(
     visibility = [
         "//benchmarks:__subpackages__",
         "//cli:__pkg__",
-        "//scheduler:__pkg__",
+        "//scheduler:__subpackages__",
         "//tests:__subpackages__",
     ],
     deps = [

@@ -41,6 +41,7 @@ cc_library(
     visibility = [
         "//benchmarks:__subpackages__",
         "//cli:__pkg__",
+        "//scheduler/exported:__pkg__",
     ],
     deps = [
         "//common:byte_size",
@@ -120,7 +121,10 @@ cc_library(
     name = "layout_learner",
     srcs = ["layout_learner.cc"],
     hdrs = ["layout_learner.h"],
-    visibility = ["//tests:__subpackages__"],
+    visibility = [
+        "//scheduler/exported:__pkg__",
+        "//tests:__subpackages__",
+    ],
     deps = [
         "//common:byte_size",
         "//common:checked_product",

@@ -5,40 +5,60 @@
 #include <utility>
 
 #include "absl/log/log.h"
+#include "absl/strings/str_cat.h"
 #include "common/byte_size.h"
 #include "common/status.h"
 #include "kernels/client.h"
 #include "planner/client.h"
 
 namespace tenon::scheduler {
+namespace {
 
-absl::StatusOr<ir::Program> PlanAndLoad(ir::Graph graph,
-                                        const planner::v1::PlanOptions& options,
-                                        const RpcChannel& planner,
-                                        const RpcChannel& kernels) {
+std::string DescribeMemory(const ir::MemoryPlan& memory) {
+  return absl::StrCat(
+      "Memory: weights ", FormatByteSize(memory.weight_bytes()),
+      ", working buffers ",
+      FormatByteSize(memory.arena_bytes() + memory.workspace_bytes() +
+                     memory.step_bytes()));
+}
+
+absl::Status Load(const ir::Program& program, const RpcChannel& kernels) {
+  const ir::StepLimits& limits = program.limits();
+  LOG(INFO) << DescribeMemory(program.memory()) << ", KV cache "
+            << FormatByteSize(program.memory().kv_cache_bytes()) << " for "
+            << int64_t{limits.num_pages()} * limits.page_size()
+            << " tokens; context " << limits.max_sequence_length();
+  return kernels::LoadProgram(kernels, program);
+}
+
+absl::Status Load(const ir::ExportedProgram& program,
+                  const RpcChannel& kernels) {
+  LOG(INFO) << DescribeMemory(program.memory())
+            << (program.learns_sizes() ? " and more as sizes are learnt" : "");
+  return kernels::LoadExported(kernels, program);
+}
+
+}  // namespace
+
+absl::StatusOr<planner::v1::PlanResponse> PlanAndLoad(
+    ir::Graph graph, const planner::v1::PlanOptions& options,
+    const RpcChannel& planner, const RpcChannel& kernels) {
+  TENON_ASSIGN_OR_RETURN(const kernels::v1::DescribeDeviceResponse description,
+                         kernels::RequestDescription(kernels));
+  const ir::DeviceDescription& device = description.device();
+  LOG(INFO) << "Device: " << device.backend() << " (" << device.name() << ")";
+
   planner::v1::PlanRequest request;
   *request.mutable_graph() = std::move(graph);
   *request.mutable_options() = options;
-  TENON_ASSIGN_OR_RETURN(*request.mutable_device(),
-                         kernels::RequestDevice(kernels));
-  LOG(INFO) << "Device: " << request.device().backend() << " ("
-            << request.device().name() << ")";
-
-  TENON_ASSIGN_OR_RETURN(const planner::v1::PlanResponse plan,
+  *request.mutable_device() = device;
+  *request.mutable_operators() = description.operators();
+  TENON_ASSIGN_OR_RETURN(planner::v1::PlanResponse plan,
                          planner::RequestPlan(planner, request));
   for (const std::string& notice : plan.notices()) LOG(WARNING) << notice;
-  const ir::MemoryPlan& memory = plan.program().memory();
-  const ir::StepLimits& limits = plan.program().limits();
-  LOG(INFO) << "Memory: weights " << FormatByteSize(memory.weight_bytes())
-            << ", working buffers "
-            << FormatByteSize(memory.arena_bytes() + memory.workspace_bytes() +
-                              memory.step_bytes())
-            << ", KV cache " << FormatByteSize(memory.kv_cache_bytes())
-            << " for " << int64_t{limits.num_pages()} * limits.page_size()
-            << " tokens; context " << limits.max_sequence_length();
-
-  TENON_RETURN_IF_ERROR(kernels::LoadProgram(kernels, plan.program()));
-  return plan.program();
+  TENON_RETURN_IF_ERROR(plan.has_exported() ? Load(plan.exported(), kernels)
+                                            : Load(plan.program(), kernels));
+  return plan;
 }
 
 }  // namespace tenon::scheduler

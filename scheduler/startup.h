@@ -9,11 +9,10 @@
 namespace tenon::scheduler {
 
 // Has the planner fit `graph` to the kernel service's device, logs where the
-// memory goes, and loads the program there. Returns that program.
-absl::StatusOr<ir::Program> PlanAndLoad(ir::Graph graph,
-                                        const planner::v1::PlanOptions& options,
-                                        const RpcChannel& planner,
-                                        const RpcChannel& kernels);
+// memory goes, and loads the program there. Returns the plan.
+absl::StatusOr<planner::v1::PlanResponse> PlanAndLoad(
+    ir::Graph graph, const planner::v1::PlanOptions& options,
+    const RpcChannel& planner, const RpcChannel& kernels);
 
 }  // namespace tenon::scheduler
 

@@ -144,3 +144,17 @@ pytest_test(
     size = "medium",
     data = [":inspect_archive"],
 )
+
+pytest_test(
+    name = "kserve_test",
+    size = "large",
+    data = [
+        "//cli:tenon",
+        "//gateway:server",
+        "//kernels:server",
+        "//planner:server",
+        "//scheduler:server",
+        "//tests/support:exported_models",
+        "//tests/support:server",
+    ],
+)

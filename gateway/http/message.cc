@@ -4,6 +4,7 @@
 #include <string_view>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 
 namespace tenon::gateway::http {
@@ -30,6 +31,13 @@ std::string_view ReasonPhrase(int status) {
 }
 
 }  // namespace
+
+std::optional<std::string_view> Request::Header(std::string_view name) const {
+  for (const auto& [key, value] : headers) {
+    if (absl::EqualsIgnoreCase(key, name)) return value;
+  }
+  return std::nullopt;
+}
 
 void AppendHead(const Response& response, std::string_view more_headers,
                 std::string& output) {

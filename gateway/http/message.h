@@ -1,6 +1,7 @@
 #ifndef TENON_GATEWAY_HTTP_MESSAGE_H_
 #define TENON_GATEWAY_HTTP_MESSAGE_H_
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -16,6 +17,10 @@ struct Request {
   bool keep_alive = false;
   // HTTP/1.0 has no chunked encoding.
   bool accepts_chunks = false;
+  std::vector<std::pair<std::string, std::string>> headers;
+
+  // The first of this name, in any letter case.
+  std::optional<std::string_view> Header(std::string_view name) const;
 };
 
 struct Response {

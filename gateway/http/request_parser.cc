@@ -68,11 +68,16 @@ size_t RequestParser::body_bytes() const {
 Request RequestParser::TakeRequest() {
   auto& message = state_->parser.get();
   const std::string_view target = message.target();
-  return {.method = std::string(message.method_string()),
-          .path = std::string(target.substr(0, target.find('?'))),
-          .body = std::move(message.body()),
-          .keep_alive = message.version() >= 11 && message.keep_alive(),
-          .accepts_chunks = message.version() >= 11};
+  Request request = {
+      .method = std::string(message.method_string()),
+      .path = std::string(target.substr(0, target.find('?'))),
+      .body = std::move(message.body()),
+      .keep_alive = message.version() >= 11 && message.keep_alive(),
+      .accepts_chunks = message.version() >= 11};
+  for (const auto& field : message) {
+    request.headers.emplace_back(field.name_string(), field.value());
+  }
+  return request;
 }
 
 }  // namespace tenon::gateway::http

@@ -14,7 +14,12 @@ cc_library(
     name = "datatypes",
     srcs = ["datatypes.cc"],
     hdrs = ["datatypes.h"],
-    deps = ["//common:dtype", "//common:status", "//gateway/text:utf8", "@deps//:abseil"],
+    deps = [
+        "//common:dtype",
+        "//common:status",
+        "//gateway/text:utf8",
+        "@deps//:abseil",
+    ],
 )
 
 cc_library(
@@ -22,7 +27,16 @@ cc_library(
     srcs = ["grpc_service.cc"],
     hdrs = ["grpc_service.h"],
     visibility = ["//gateway:__pkg__"],
-    deps = ["//common:rpc", "//common:status", "//common:stoppable_reactor", "//gateway/text:utf8", ":datatypes", ":inference_proto_grpc", ":model", "@deps//:grpc"],
+    deps = [
+        ":datatypes",
+        ":inference_proto_grpc",
+        ":model",
+        "//common:rpc",
+        "//common:status",
+        "//common:stoppable_reactor",
+        "//gateway/text:utf8",
+        "@deps//:grpc",
+    ],
 )
 
 cc_library(
@@ -30,21 +44,54 @@ cc_library(
     srcs = ["http_api.cc"],
     hdrs = ["http_api.h"],
     visibility = ["//gateway:__pkg__"],
-    deps = ["//common:status", "//gateway/generation:request_limits", "//gateway/generation:task_queue", "//gateway/http:exchange", "//gateway/http:message", "//gateway/routing:router", "//gateway/text:utf8", ":http_request", ":http_response", ":model", "@deps//:abseil", "@deps//:curl"],
+    deps = [
+        ":http_request",
+        ":http_response",
+        ":model",
+        "//common:status",
+        "//gateway/generation:request_limits",
+        "//gateway/generation:task_queue",
+        "//gateway/http:exchange",
+        "//gateway/http:message",
+        "//gateway/routing:router",
+        "//gateway/text:utf8",
+        "@deps//:abseil",
+        "@deps//:curl",
+    ],
 )
 
 cc_library(
     name = "http_request",
     srcs = ["http_request.cc"],
     hdrs = ["http_request.h"],
-    deps = ["//common:status", "//gateway/generation:request_limits", "//gateway/openai:request_body", "//gateway/text:json_field", "//gateway/text:utf8", ":datatypes", ":inference_proto", ":model", "@deps//:abseil"],
+    deps = [
+        ":datatypes",
+        ":inference_proto",
+        ":model",
+        "//common:status",
+        "//gateway/generation:request_limits",
+        "//gateway/openai:request_body",
+        "//gateway/text:json_field",
+        "//gateway/text:utf8",
+        "@deps//:abseil",
+    ],
 )
 
 cc_library(
     name = "http_response",
     srcs = ["http_response.cc"],
     hdrs = ["http_response.h"],
-    deps = ["//common:status", "//gateway/http:message", "//gateway/openai:errors", "//gateway/text:json_writer", "//gateway/text:utf8", ":datatypes", ":http_request", ":inference_proto", "@deps//:abseil"],
+    deps = [
+        ":datatypes",
+        ":http_request",
+        ":inference_proto",
+        "//common:status",
+        "//gateway/http:message",
+        "//gateway/openai:errors",
+        "//gateway/text:json_writer",
+        "//gateway/text:utf8",
+        "@deps//:abseil",
+    ],
 )
 
 cc_library(
@@ -52,5 +99,16 @@ cc_library(
     srcs = ["model.cc"],
     hdrs = ["model.h"],
     visibility = ["//gateway:__pkg__"],
-    deps = ["//common:exported_proto", "//common:ir", "//common:status", "//gateway/generation:byte_budget", "//gateway/generation:task_queue", "//gateway/text:utf8", "//scheduler/exported:client", ":datatypes", ":inference_proto", "@deps//:abseil"],
+    deps = [
+        ":datatypes",
+        ":inference_proto",
+        "//common:exported_proto",
+        "//common:ir",
+        "//common:status",
+        "//gateway/generation:byte_budget",
+        "//gateway/generation:task_queue",
+        "//gateway/text:utf8",
+        "//scheduler/exported:client",
+        "@deps//:abseil",
+    ],
 )

@@ -38,8 +38,9 @@ const auto& ListFor(const inference::InferTensorContents& contents) {
   }
 }
 
-absl::Status ToBytes(const inference::ModelInferRequest::InferInputTensor& input,
-                     std::string& bytes) {
+absl::Status ToBytes(
+    const inference::ModelInferRequest::InferInputTensor& input,
+    std::string& bytes) {
   TENON_ASSIGN_OR_RETURN(const DType dtype, ParseDatatype(input.datatype()));
   return ForElementType(dtype, [&]<typename T>(T /*zero*/) {
     for (const auto element : ListFor<T>(input.contents())) {
@@ -104,9 +105,9 @@ class GrpcService : public inference::GRPCInferenceService::CallbackService {
     });
   }
 
-  Reactor* ServerMetadata(Context* context,
-                          const inference::ServerMetadataRequest* /*request*/,
-                          inference::ServerMetadataResponse* response) override {
+  Reactor* ServerMetadata(
+      Context* context, const inference::ServerMetadataRequest* /*request*/,
+      inference::ServerMetadataResponse* response) override {
     return Answer(context, [response] {
       *response = Model::DescribeServer();
       return absl::OkStatus();

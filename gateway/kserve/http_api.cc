@@ -50,7 +50,8 @@ absl::StatusOr<size_t> JsonLength(const http::Request& request) {
   if (header &&
       (!absl::SimpleAtoi(*header, &length) || length > request.body.size())) {
     return InvalidArgument(kJsonLengthHeader, " is ", Quote(*header),
-                           ", but the body has ", request.body.size(), " bytes");
+                           ", but the body has ", request.body.size(),
+                           " bytes");
   }
   return length;
 }
@@ -87,7 +88,8 @@ std::vector<Route> HttpApi::Routes() {
 http::Response HttpApi::AboutModel(std::string_view path) const {
   const bool asks_if_ready = absl::ConsumeSuffix(&path, "/ready");
   const auto [name, version] = NameAndVersion(path);
-  if (asks_if_ready) return Readiness(model_.CheckReady(name, version), "ready");
+  if (asks_if_ready)
+    return Readiness(model_.CheckReady(name, version), "ready");
   const auto model = model_.Describe(name, version);
   return model.ok() ? ToResponse(*model) : ErrorResponse(model.status());
 }
@@ -103,19 +105,21 @@ absl::Status HttpApi::Accept(http::Request request,
     return InvalidArgument("compressed requests are not supported");
   }
   TENON_ASSIGN_OR_RETURN(const size_t json_bytes, JsonLength(request));
-  const auto call = std::make_shared<Call>(Call{.exchange = exchange});
+  const auto call = std::make_shared<Call>();
+  call->exchange = exchange;
   TENON_ASSIGN_OR_RETURN(call->lease, model_.Hold(request.body.size()));
-  Do(json_bytes > kQuickBytes,
-     [this, call, json_bytes, model = NameAndVersion(path),
-      body = std::move(request.body)] {
-       const std::string_view bytes = body;
-       call->request = ParseInferRequest(bytes.substr(0, json_bytes),
-                                         bytes.substr(json_bytes), limits_);
-       if (!call->request.ok()) return;
-       call->request->message.set_model_name(model.first);
-       call->request->message.set_model_version(model.second);
-     },
-     [this, call] { Submit(call); });
+  Do(
+      json_bytes > kQuickBytes,
+      [this, call, json_bytes, model = NameAndVersion(path),
+       body = std::move(request.body)] {
+        const std::string_view bytes = body;
+        call->request = ParseInferRequest(bytes.substr(0, json_bytes),
+                                          bytes.substr(json_bytes), limits_);
+        if (!call->request.ok()) return;
+        call->request->message.set_model_name(model.first);
+        call->request->message.set_model_version(model.second);
+      },
+      [this, call] { Submit(call); });
   return absl::OkStatus();
 }
 
@@ -123,7 +127,8 @@ void HttpApi::Submit(const std::shared_ptr<Call>& call) {
   if (call->exchange->abandoned()) {
     call->request = absl::CancelledError("the client left");
   }
-  if (!call->request.ok()) return Answer(call->request.status(), *call->exchange);
+  if (!call->request.ok())
+    return Answer(call->request.status(), *call->exchange);
   std::stop_source stop;
   call->exchange->OnAbandoned([stop]() mutable { stop.request_stop(); });
   model_.Infer(
@@ -136,12 +141,13 @@ void HttpApi::Submit(const std::shared_ptr<Call>& call) {
             bytes_as_json += bytes.size();
           }
         }
-        Do(bytes_as_json > kQuickBytes,
-           [this, call, result = *std::move(result)] {
-             call->response = ToResponse(result, call->request->binary_outputs,
-                                         limits_.max_response_bytes);
-           },
-           [this, call] { Answer(call->response, *call->exchange); });
+        Do(
+            bytes_as_json > kQuickBytes,
+            [this, call, result = *std::move(result)] {
+              call->response = ToResponse(result, call->request->binary_outputs,
+                                          limits_.max_response_bytes);
+            },
+            [this, call] { Answer(call->response, *call->exchange); });
       });
 }
 
@@ -157,11 +163,13 @@ void HttpApi::Do(bool takes_long, Task work, Task next) {
     work();
     return next();
   }
-  worker_.Post([this, work = std::move(work), next = std::move(next)]() mutable {
-    // Freed first, so that the network thread is the last to hold the exchange.
-    std::exchange(work, nullptr)();
-    model_.host().post(std::move(next));
-  });
+  worker_.Post(
+      [this, work = std::move(work), next = std::move(next)]() mutable {
+        // Freed first, so that the network thread is the last to hold the
+        // exchange.
+        std::exchange(work, nullptr)();
+        model_.host().post(std::move(next));
+      });
 }
 
 }  // namespace tenon::gateway::kserve

@@ -107,8 +107,9 @@ absl::StatusOr<HttpInferRequest> ParseInferRequest(
   }
 
   BinaryOutputs& outputs = request.binary_outputs;
-  TENON_ASSIGN_OR_RETURN(outputs.by_default,
-                         root["parameters"]["binary_data_output"].BoolOr(false));
+  TENON_ASSIGN_OR_RETURN(
+      outputs.by_default,
+      root["parameters"]["binary_data_output"].BoolOr(false));
   if (!root["outputs"].present()) return request;
   TENON_RETURN_IF_ERROR(
       root["outputs"].ForEachElement([&](JsonField field) -> absl::Status {

@@ -44,7 +44,8 @@ absl::StatusOr<std::vector<int>> FindEach(std::string_view role,
                                           const Values& values) {
   std::vector<int> places;
   for (const auto& tensor : tensors) {
-    const auto found = std::ranges::find(values, tensor.name(), &ir::Value::name);
+    const auto found =
+        std::ranges::find(values, tensor.name(), &ir::Value::name);
     if (found == values.end()) {
       return InvalidArgument(
           "the model has no ", role, " ", Quote(tensor.name()), "; it has ",
@@ -54,7 +55,8 @@ absl::StatusOr<std::vector<int>> FindEach(std::string_view role,
     }
     const int place = found - values.begin();
     if (std::ranges::count(places, place) != 0) {
-      return InvalidArgument(role, " ", Quote(tensor.name()), " is named twice");
+      return InvalidArgument(role, " ", Quote(tensor.name()),
+                             " is named twice");
     }
     for (const std::string_view parameter : kRefusedParameters) {
       if (!tensor.parameters().contains(parameter)) continue;
@@ -76,8 +78,9 @@ struct Translation {
 absl::StatusOr<Translation> Translate(ModelInferRequest& request,
                                       const ir::Signature& signature) {
   Translation result;
-  TENON_ASSIGN_OR_RETURN(const std::vector<int> places,
-                         FindEach("input", request.inputs(), signature.inputs()));
+  TENON_ASSIGN_OR_RETURN(
+      const std::vector<int> places,
+      FindEach("input", request.inputs(), signature.inputs()));
   for (int place = 0; const ir::Value& value : signature.inputs()) {
     const int given = std::ranges::find(places, place++) - places.begin();
     if (given == request.inputs_size()) {
@@ -95,8 +98,8 @@ absl::StatusOr<Translation> Translate(ModelInferRequest& request,
     tensor.set_data(std::move(*request.mutable_raw_input_contents(given)));
   }
 
-  TENON_ASSIGN_OR_RETURN(
-      result.outputs, FindEach("output", request.outputs(), signature.outputs()));
+  TENON_ASSIGN_OR_RETURN(result.outputs, FindEach("output", request.outputs(),
+                                                  signature.outputs()));
   if (result.outputs.empty()) {
     result.outputs.resize(signature.outputs_size());
     std::iota(result.outputs.begin(), result.outputs.end(), 0);
@@ -148,17 +151,20 @@ inference::ServerMetadataResponse Model::DescribeServer() {
 absl::StatusOr<const ir::Signature*> Model::Find(
     std::string_view name, std::string_view version) const {
   if (name != name_) {
-    return absl::NotFoundError(absl::StrCat("there is no model ", Quote(name),
-                                            "; this server has ", Quote(name_)));
+    return absl::NotFoundError(absl::StrCat(
+        "there is no model ", Quote(name), "; this server has ", Quote(name_)));
   }
   if (!version.empty() && version != kOnlyVersion) {
-    return absl::NotFoundError(absl::StrCat("there is no version ", Quote(version),
-                                            "; the only one is ", kOnlyVersion));
+    return absl::NotFoundError(
+        absl::StrCat("there is no version ", Quote(version),
+                     "; the only one is ", kOnlyVersion));
   }
   const absl::StatusOr<scheduler::v1::Limits>& limits = host_.limits();
   TENON_RETURN_IF_ERROR(limits.status());
-  if (limits->has_signature()) return &limits->signature();
-  return InvalidArgument("the model takes text, not tensors: use the /v1 routes");
+  if (limits->has_signature() && client_ != nullptr)
+    return &limits->signature();
+  return InvalidArgument(
+      "the model takes text, not tensors: use the /v1 routes");
 }
 
 absl::Status Model::CheckReady(std::string_view name,
@@ -200,10 +206,9 @@ void Model::Infer(ModelInferRequest request, const std::stop_token& stop,
       std::move(tensors), stop,
       [this, translation = *std::move(translation), done = std::move(done)](
           absl::StatusOr<scheduler::v1::InferResponse> result) mutable {
-        host_.post([response = Fill(std::move(translation), std::move(result)),
-                    done = std::move(done)]() mutable {
-          done(std::move(response));
-        });
+        host_.post(
+            [response = Fill(std::move(translation), std::move(result)),
+             done = std::move(done)]() mutable { done(std::move(response)); });
       });
 }
 

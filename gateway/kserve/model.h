@@ -36,6 +36,7 @@ class Model {
   using Done =
       absl::AnyInvocable<void(absl::StatusOr<inference::ModelInferResponse>)>;
 
+  // Without a `client`, it serves no model.
   Model(std::string name, size_t max_held_bytes, Host host,
         std::unique_ptr<scheduler::InferClient> client);
 

@@ -51,8 +51,8 @@ void PackPanel(const WeightMatrix& matrix, int64_t first_row, int count,
                const std::byte* rows, int width) {
   constexpr int kSide = 16 / sizeof(Bits);
   const int64_t columns = matrix.columns;
-  Bits* const panel =
-      static_cast<Bits*>(matrix.data) + (first_row - first_row % width) * columns;
+  Bits* const panel = static_cast<Bits*>(matrix.data) +
+                      (first_row - first_row % width) * columns;
   const std::byte* by_place[kWeightRowMultiple] = {};
   for (int r = 0; r < count; ++r) {
     by_place[PanelOffset((first_row + r) % width, columns, matrix.dtype,

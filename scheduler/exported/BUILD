@@ -6,36 +6,73 @@ cc_library(
     name = "client",
     srcs = ["client.cc"],
     hdrs = ["client.h"],
-    visibility = ["//cli:__pkg__", "//gateway:__subpackages__"],
-    deps = ["//common:rpc", "//scheduler:scheduler_proto", "//scheduler:scheduler_proto_grpc", "@deps//:abseil", "@deps//:grpc"],
+    visibility = [
+        "//cli:__pkg__",
+        "//gateway:__subpackages__",
+    ],
+    deps = [
+        "//common:rpc",
+        "//scheduler:scheduler_proto",
+        "//scheduler:scheduler_proto_grpc",
+        "@deps//:abseil",
+        "@deps//:grpc",
+    ],
 )
 
 cc_library(
     name = "input_check",
     srcs = ["input_check.cc"],
     hdrs = ["input_check.h"],
-    deps = ["//common:checked_product", "//common:dtype", "//common:exported_proto", "//common:ir", "//common:status", "//scheduler:scheduler_proto", "@deps//:abseil"],
+    deps = [
+        "//common:checked_product",
+        "//common:dtype",
+        "//common:exported_proto",
+        "//common:ir",
+        "//common:status",
+        "//scheduler:scheduler_proto",
+        "@deps//:abseil",
+    ],
 )
 
 cc_library(
     name = "row_batcher",
     srcs = ["row_batcher.cc"],
     hdrs = ["row_batcher.h"],
-    deps = ["//common:exported_proto", "//common:ir", "//common:status", "@deps//:abseil"],
+    deps = [
+        "//common:exported_proto",
+        "//common:ir",
+        "//common:status",
+        "@deps//:abseil",
+    ],
 )
 
 cc_test(
     name = "row_batcher_test",
     size = "small",
     srcs = ["row_batcher_test.cc"],
-    deps = [":row_batcher", "@deps//:abseil", "@deps//:gtest_main"],
+    deps = [
+        ":row_batcher",
+        "@deps//:abseil",
+        "@deps//:gtest_main",
+    ],
 )
 
 cc_library(
     name = "runner",
     srcs = ["runner.cc"],
     hdrs = ["runner.h"],
-    deps = ["//common:exported_proto", "//common:rpc", "//common:status", "//kernels:client", "//planner:client", "//scheduler:layout_learner", "//scheduler:options", "//scheduler:scheduler_proto", ":row_batcher", "@deps//:abseil"],
+    deps = [
+        ":row_batcher",
+        "//common:exported_proto",
+        "//common:rpc",
+        "//common:status",
+        "//kernels:client",
+        "//planner:client",
+        "//scheduler:layout_learner",
+        "//scheduler:options",
+        "//scheduler:scheduler_proto",
+        "@deps//:abseil",
+    ],
 )
 
 cc_library(
@@ -43,5 +80,16 @@ cc_library(
     srcs = ["service.cc"],
     hdrs = ["service.h"],
     visibility = ["//cli:__pkg__"],
-    deps = ["//common:exported_proto", "//common:ir", "//common:rpc", "//common:stoppable_reactor", "//scheduler:options", "//scheduler:scheduler_proto_grpc", ":input_check", ":runner", "@deps//:abseil", "@deps//:grpc"],
+    deps = [
+        ":input_check",
+        ":runner",
+        "//common:exported_proto",
+        "//common:ir",
+        "//common:rpc",
+        "//common:stoppable_reactor",
+        "//scheduler:options",
+        "//scheduler:scheduler_proto_grpc",
+        "@deps//:abseil",
+        "@deps//:grpc",
+    ],
 )

@@ -41,8 +41,8 @@ std::optional<Line> AsLine(const ir::Expression& expression) {
     const std::optional<Line> b = AsLine(operand);
     if (!b || (a.slope != 0 && b->slope != 0)) return {};
     if (b->slope != 0) a.symbol = b->symbol;
-    a.slope = is_sum ? a.slope + b->slope
-                     : a.slope * b->offset + b->slope * a.offset;
+    a.slope =
+        is_sum ? a.slope + b->slope : a.slope * b->offset + b->slope * a.offset;
     a.offset = is_sum ? a.offset + b->offset : a.offset * b->offset;
   }
   return a;
@@ -80,7 +80,8 @@ class Checker {
     }
     for (int axis = 0; axis < input.shape_size(); ++axis) {
       if (const std::optional<Line> line = AsLine(input.shape(axis))) {
-        TENON_RETURN_IF_ERROR(CheckSize(input, axis, tensor.shape(axis), *line));
+        TENON_RETURN_IF_ERROR(
+            CheckSize(input, axis, tensor.shape(axis), *line));
       }
     }
     const std::string& data = tensor.data();

@@ -24,8 +24,7 @@ int64_t BytesOf(const InferJob& job) {
 
 bool HaveTheSameRowShapes(const InferJob& a, const InferJob& b) {
   return std::ranges::equal(
-      a.inputs, b.inputs,
-      [](const ir::TensorData& x, const ir::TensorData& y) {
+      a.inputs, b.inputs, [](const ir::TensorData& x, const ir::TensorData& y) {
         return std::equal(x.shape().begin() + 1, x.shape().end(),
                           y.shape().begin() + 1);
       });
@@ -57,8 +56,7 @@ bool IsWanted(const InferJob& job) {
   return !job.has_ended && !job.stop.stop_requested();
 }
 
-absl::Status Deliver(std::span<const RowSlice> batch,
-                                 Tensors outputs) {
+absl::Status Deliver(std::span<const RowSlice> batch, Tensors outputs) {
   if (batch.size() == 1 && batch[0].rows == batch[0].job->rows) {
     End(*batch[0].job, std::move(outputs));
     return absl::OkStatus();
@@ -92,7 +90,8 @@ std::vector<RowSlice> RowBatcher::TakeBatch() {
   for (auto next = queue_.begin(); next != queue_.end() && room > 0;) {
     const auto entry = next++;
     InferJob& job = **entry;
-    if (max_rows_ != 0 && !batch.empty() && !HaveTheSameRowShapes(*batch.front().job, job)) {
+    if (max_rows_ != 0 && !batch.empty() &&
+        !HaveTheSameRowShapes(*batch.front().job, job)) {
       continue;
     }
     const int64_t left = job.rows - job.rows_taken;

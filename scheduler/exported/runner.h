@@ -25,8 +25,8 @@ namespace tenon::scheduler {
 // keeps its layout up to date. Thread-safe.
 class ExportedRunner {
  public:
-  // `program` is loaded behind `kernels`. If that service is lost, every request
-  // fails and `on_failure` runs once.
+  // `program` is loaded behind `kernels`. If that service is lost, every
+  // request fails and `on_failure` runs once.
   ExportedRunner(const ir::ExportedProgram& program,
                  const SchedulerOptions& options, RpcChannel planner,
                  RpcChannel kernels,

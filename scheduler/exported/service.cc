@@ -86,10 +86,9 @@ RpcService MakeExportedService(const ir::ExportedProgram& program,
                                RpcChannel planner, RpcChannel kernels,
                                std::function<void(absl::Status)> on_failure) {
   return std::make_shared<ExportedService>(
-      program.signature(),
-      std::make_unique<ExportedRunner>(program, options, std::move(planner),
-                                       std::move(kernels),
-                                       std::move(on_failure)));
+      program.signature(), std::make_unique<ExportedRunner>(
+                               program, options, std::move(planner),
+                               std::move(kernels), std::move(on_failure)));
 }
 
 }  // namespace tenon::scheduler

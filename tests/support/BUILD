@@ -61,3 +61,8 @@ filegroup(
         ":exported_driver",
     ],
 )
+
+filegroup(
+    name = "exported_models",
+    srcs = ["exported_models.py"],
+)

@@ -16,6 +16,10 @@ namespace {
 
 constexpr int kUsualAdmissions = 16;
 
+// Beside this many unfinished prompts, no row of logits is kept for the queue.
+// More scored prompts would only divide the same rows into smaller chunks.
+constexpr int kMaxOpenPrompts = 8;
+
 // The first byte of a salt: long and short sequences rotate their keys
 // differently, so they must not share pages.
 constexpr char kShortMark = 's';
@@ -86,15 +90,14 @@ Batch Batcher::Next() {
   Batch batch;
   Reserve(batch, running_.size() + kUsualAdmissions);
   const int64_t earlier_preemptions = preemptions_;
-  // At most one: nobody is admitted while a prompt is unfinished.
-  Sequence* prefilling = nullptr;
+  std::vector<Sequence*> prompts;
   // Preemption takes only from the end of running_, which is still ahead.
   for (size_t i = 0; i < running_.size(); ++i) {
     PrefetchAhead(running_, i);
     Sequence& sequence = *running_[i];
     if (sequence.IsComplete()) continue;
     if (sequence.unscheduled() > 1) {
-      prefilling = &sequence;
+      prompts.push_back(&sequence);
     } else if (sequence.scheduled == longest_short_ && !sequence.is_long) {
       RestartAsLong(i--);
     } else if (MakeRoomForToken(sequence, batch)) {
@@ -102,8 +105,7 @@ Batch Batcher::Next() {
       AddChunk(sequence, 1, batch);
     }
   }
-  if ((prefilling == nullptr || Prefill(*prefilling, batch)) &&
-      preemptions_ == earlier_preemptions) {
+  if (ContinuePrompts(prompts, batch) && preemptions_ == earlier_preemptions) {
     std::optional<PageForecast> forecast;
     while (AdmitNext(batch, forecast)) {
     }
@@ -151,10 +153,25 @@ void Batcher::Vacate(Sequence& sequence) {
   sequence.scheduled = 0;
 }
 
+bool Batcher::HasSlotForQueue() const {
+  return !waiting_.empty() &&
+         std::ssize(running_) < budget_.limits().batch_size;
+}
+
+// A step has a row of logits for each slot, so every prompt can have one.
+bool Batcher::ContinuePrompts(const std::vector<Sequence*>& prompts,
+                              Batch& batch) {
+  int32_t kept_rows = prompts.size();
+  if (kept_rows < kMaxOpenPrompts && HasSlotForQueue()) ++kept_rows;
+  for (Sequence* sequence : prompts) {
+    if (!Prefill(*sequence, --kept_rows, batch)) return false;
+  }
+  return true;
+}
+
 // Returns whether another may follow.
 bool Batcher::AdmitNext(Batch& batch, std::optional<PageForecast>& forecast) {
-  if (waiting_.empty() || std::ssize(running_) >= budget_.limits().batch_size)
-    return false;
+  if (!HasSlotForQueue()) return false;
   Sequence& sequence = **waiting_.begin();
   // It was preempted, and its latest token is still being sampled.
   if (sequence.pending > 0) return false;
@@ -207,7 +224,7 @@ bool Batcher::AdmitNext(Batch& batch, std::optional<PageForecast>& forecast) {
     batch.step.add_page_slots(sequence.slot);
     batch.step.add_pages(page);
   }
-  return Prefill(sequence, batch);
+  return Prefill(sequence, /*kept_rows=*/0, batch);
 }
 
 bool Batcher::Fits(const Sequence& sequence,
@@ -236,14 +253,14 @@ PageForecast Batcher::ForecastRunning() const {
   return forecast;
 }
 
-bool Batcher::Prefill(Sequence& sequence, Batch& batch) {
+bool Batcher::Prefill(Sequence& sequence, int32_t kept_rows, Batch& batch) {
   const int32_t left = sequence.unscheduled();
   int32_t wanted = left;
   bool scores = false;
   if (sequence.IsScoring()) {
     // After a preemption it first catches up with the scores that it has.
     scores = sequence.scheduled == sequence.scored;
-    wanted = scores ? std::min(left, FreeOutputs(batch))
+    wanted = scores ? std::min(left, FreeOutputs(batch) - kept_rows)
                     : sequence.scored - sequence.scheduled;
   }
   const int32_t granted =
@@ -255,7 +272,7 @@ bool Batcher::Prefill(Sequence& sequence, Batch& batch) {
     // What it generates is published when it leaves, in one go.
     Publish(sequence);
   }
-  return granted == left;
+  return granted == wanted;
 }
 
 void Batcher::AddScores(Sequence& sequence, int32_t num_tokens, Batch& batch) {

@@ -46,12 +46,16 @@ class Batcher : public BatchPolicy {
   void PreemptLast();
   void RestartAsLong(size_t index);
   void Vacate(Sequence& sequence);
+  bool HasSlotForQueue() const;
+  // Returns whether the step's budget gave each prompt all that it could take.
+  bool ContinuePrompts(const std::vector<Sequence*>& prompts, Batch& batch);
   bool AdmitNext(Batch& batch, std::optional<PageForecast>& forecast);
   // `forecast` is this batch's, made when first needed.
   bool Fits(const Sequence& sequence, std::optional<PageForecast>& forecast);
   PageForecast ForecastRunning() const;
-  // Returns whether all that is left of its prompt went into the batch.
-  bool Prefill(Sequence& sequence, Batch& batch);
+  // Returns whether the step's budget gave it all that it could take. A scored
+  // prompt leaves `kept_rows` rows of logits to those behind it.
+  bool Prefill(Sequence& sequence, int32_t kept_rows, Batch& batch);
   // Asks for the scores of the chunk that is added next.
   static void AddScores(Sequence& sequence, int32_t num_tokens, Batch& batch);
   int32_t FreeOutputs(const Batch& batch) const;

@@ -235,6 +235,21 @@ TEST(SchedulerTest, ScoresACachedPromptInTheRowsThatStreamsLeave) {
   EXPECT_EQ(h.scheduler.Stats().generated_tokens(), 30);
 }
 
+TEST(SchedulerTest, ScoredPromptsDoNotHoldUpTheQueue) {
+  Harness h(Limits(64), {.tuning = false});
+  v1::Request request = MakeRequest(1, 60, 0);
+  request.set_score_prompt(true);
+  for (const int id : {1, 2}) {
+    request.set_id(id);
+    h.Add(request);
+  }
+  h.Add(MakeRequest(3, 30, 2));
+  h.Drain();
+  EXPECT_THAT(h.order, ElementsAre(3, 1, 2));
+  for (const int id : {1, 2})
+    EXPECT_EQ(h.outcomes[id].scores, h.device.ExpectedScores(request));
+}
+
 TEST(SchedulerTest, AScoreThatIsNotFiniteFailsOnlyItsRequest) {
   Harness h(Limits(16));
   h.Add(MakeRequest(1, 2, 3));

@@ -77,15 +77,21 @@ bool IsServed(const std::string& name, const Architecture& architecture,
     return false;
   const std::string suffix = name.substr(architecture.class_prefix.size());
   // An embedder leaves out the head, whatever that is for.
-  return std::ranges::count(kClassSuffixes, suffix) != 0 ||
-         (has_embedder && suffix.starts_with("For"));
+  if (has_embedder && absl::StartsWithIgnoreCase(suffix, "For")) return true;
+  return std::ranges::any_of(kClassSuffixes, [&](std::string_view known) {
+    return absl::EqualsIgnoreCase(suffix, known);
+  });
+}
+
+bool IsClassifier(const std::string& name) {
+  return absl::EndsWithIgnoreCase(name, kClassifier);
 }
 
 Task ReadTask(Config& config, const Architecture& architecture,
               const std::optional<Embedder>& embedder) {
   bool classifies = false;
   for (const std::string& name : config.Texts("architectures")) {
-    classifies |= name.ends_with(kClassifier);
+    classifies |= IsClassifier(name);
     if (IsServed(name, architecture, embedder.has_value())) continue;
     config.Refuse(
         "architectures",

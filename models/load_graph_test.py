@@ -127,6 +127,13 @@ def test_weights_without_the_base_prefix_beside_unused_tensors(tmp_path, fields,
     check_logits(tmp_path, model)
 
 
+def test_a_class_name_in_another_letter_case(tmp_path):
+    save(tmp_path, LLAMA)
+    model = reference(tmp_path)
+    edit_config(tmp_path, architectures=["LLaMAForCausalLm"])
+    check_logits(tmp_path, model)
+
+
 def test_a_tied_matrix_is_loaded_once_unless_the_copies_differ(tmp_path):
     table, head = "model.embed_tokens.weight", "lm_head.weight"
     save(tmp_path, TIED_LLAMA)

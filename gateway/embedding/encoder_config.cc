@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
+#include "absl/strings/match.h"
 #include "common/json.h"
 #include "common/status.h"
 #include "gateway/text/json_field.h"
@@ -68,7 +69,8 @@ absl::Status ReadLabels(JsonField file, EncoderConfig& config) {
 absl::Status ReadModelConfig(JsonField file, EncoderConfig& config) {
   config.dtype = file["dtype"].String().value_or(
       file["torch_dtype"].String().value_or("float32"));
-  if (!file["architectures"].at(0).String().value_or("").ends_with(
+  if (!absl::EndsWithIgnoreCase(
+          file["architectures"].at(0).String().value_or(""),
           "ForSequenceClassification")) {
     return absl::OkStatus();
   }

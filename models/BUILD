@@ -294,6 +294,8 @@ cc_library(
     srcs = ["hub_snapshot.cc"],
     hdrs = ["hub_snapshot.h"],
     deps = [
+        ":architectures",
+        ":config",
         ":hub_cache",
         ":hub_client",
         ":hub_name",

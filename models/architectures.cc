@@ -152,4 +152,13 @@ absl::StatusOr<BuildFunction> FindArchitecture(
       });
 }
 
+bool PoolsByDefault(Config& config) {
+  const std::string model_type = config.Text("model_type");
+  const Architecture* architecture =
+      std::ranges::find(kArchitectures, model_type, &Architecture::model_type);
+  return architecture != std::end(kArchitectures) &&
+         architecture->family == kEncoder &&
+         std::ranges::none_of(config.Texts("architectures"), IsClassifier);
+}
+
 }  // namespace tenon::models

@@ -24,6 +24,10 @@ using BuildFunction =
 absl::StatusOr<BuildFunction> FindArchitecture(
     Config& config, const std::optional<Embedder>& embedder = std::nullopt);
 
+// Whether the model would give the mean of its tokens' states for lack of an
+// embedder, so that missing one would change its answers without an error.
+bool PoolsByDefault(Config& config);
+
 }  // namespace tenon::models
 
 #endif  // TENON_MODELS_ARCHITECTURES_H_

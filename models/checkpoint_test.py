@@ -137,6 +137,18 @@ def test_downloads_the_modules_of_sentence_transformers(hub, user):
     assert contents(user.locate()) == files
 
 
+def test_only_an_embedder_needs_its_list_of_modules_offline(hub, user):
+    hub.publish(sentence_transformer() | {"config.json": b'{"model_type": "bert"}'})
+    folder = user.locate()
+    (folder / "modules.json").unlink()
+    assert "lacks its modules.json" in user.error(HF_HUB_OFFLINE="1")
+    for model_type, name in [("qwen3", "Qwen3Model"), ("bert", "BertForSequenceClassification")]:
+        config = {"model_type": model_type, "architectures": [name]}
+        (folder / "config.json").unlink()
+        (folder / "config.json").write_text(json.dumps(config))
+        assert user.locate(HF_HUB_OFFLINE="1") == folder
+
+
 def test_huggingface_hub_reads_our_cache(user):
     folder = user.locate()
     code = f"""

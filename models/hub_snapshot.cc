@@ -12,6 +12,8 @@
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "common/status.h"
+#include "models/architectures.h"
+#include "models/config.h"
 #include "models/hub_cache.h"
 #include "models/hub_client.h"
 #include "models/hub_name.h"
@@ -48,6 +50,13 @@ class Fetcher {
     const bool is_cached = known && CanLoad(*known);
     if (settings_.offline) {
       if (is_cached) return cache_.Snapshot(*known);
+      if (known && HasTransformer(*known) && PoolingIsUnknown(*known)) {
+        return absl::UnavailableError(absl::StrCat(
+            "the cache lacks its ", kModuleListFile,
+            ", which says how it pools, and HF_HUB_OFFLINE is set; if it has "
+            "no such file, give its folder: ",
+            cache_.Snapshot(*known).string()));
+      }
       return absl::UnavailableError(
           absl::StrCat("it is not in the cache at ", settings_.cache.string(),
                        ", and HF_HUB_OFFLINE is set"));
@@ -79,13 +88,25 @@ class Fetcher {
     return files;
   }
 
+  bool IsSettled(const std::string& commit, const std::string& file) const {
+    return cache_.Has(commit, file) || cache_.IsKnownAbsent(commit, file);
+  }
+
+  // transformers caches an embedder without asking for its modules.json.
+  bool PoolingIsUnknown(const std::string& commit) const {
+    if (IsSettled(commit, std::string(kModuleListFile))) return false;
+    absl::StatusOr<Config> config = Config::Read(
+        absl::StrCat(cache_.Snapshot(commit).string(), "/", kConfigFile));
+    return config.ok() && PoolsByDefault(*config);
+  }
+
   bool CanLoad(const std::string& commit) const {
     const auto is_settled = [&](const std::string& file) {
-      return cache_.Has(commit, file) || cache_.IsKnownAbsent(commit, file);
+      return IsSettled(commit, file);
     };
     const auto files = ModuleFiles(commit);
     return files.ok() && std::ranges::all_of(*files, is_settled) &&
-           HasTransformer(commit);
+           HasTransformer(commit) && !PoolingIsUnknown(commit);
   }
 
   bool HasTransformer(const std::string& commit) const {

@@ -58,7 +58,8 @@ std::string ListLabels(const std::vector<std::string>& labels,
 
 // `input` is a text, or an array of one text or a pair.
 absl::Status AddTextOrPair(JsonField input, Batch& batch) {
-  const size_t count = input.ArraySize().value_or(0);
+  // Wording an error searches the whole body, so a valid input must cause none.
+  const size_t count = input.is_array() ? *input.ArraySize() : 0;
   if (!input.is_string() && count != 1 && count != 2) {
     return input.Invalid(
         "must be a text or a pair; a batch is written [[text], [text, text], "

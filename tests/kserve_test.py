@@ -30,8 +30,9 @@ class Client:
 
     def tensors(self, inputs, **options):
         return [
-            self.api.InferInput(name, list(x.shape), np_to_triton_dtype(x.numpy().dtype))
-            .set_data_from_numpy(x.numpy(), **options)
+            self.api.InferInput(
+                name, list(x.shape), np_to_triton_dtype(x.numpy().dtype)
+            ).set_data_from_numpy(x.numpy(), **options)
             for name, x in inputs.items()
         ]
 
@@ -145,7 +146,10 @@ def test_typed_contents_and_byte_counts_over_grpc(dlrm):
         ({"dense": torch.zeros(2, 12)}, "input 'dense': dimension 1 is 12, but must be 13"),
         ({"dense": torch.zeros(26)}, "input 'dense': it has 1 dimensions, not 2"),
         ({"dense": torch.zeros(3, 13)}, "input 'ids': dimension 0 is 2, but must be 3 to go with"),
-        ({"dense": torch.zeros(65, 13)}, "input 'dense': dimension 0 is 65, but must be at most 64"),
+        (
+            {"dense": torch.zeros(65, 13)},
+            "input 'dense': dimension 0 is 65, but must be at most 64",
+        ),
     ],
 )
 def test_wrong_inputs_are_refused_by_name(dlrm, client, changes, message):

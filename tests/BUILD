@@ -110,6 +110,34 @@ cc_test(
 )
 
 cc_test(
+    name = "layout_planner_test",
+    size = "small",
+    srcs = ["layout_planner_test.cc"],
+    deps = [
+        "//common:exported_proto",
+        "//common:ir",
+        "//common:rpc",
+        "//common:status_testing",
+        "//kernels:backends",
+        "//kernels:kernels_proto",
+        "//kernels/exported:declarations",
+        "//kernels/exported:frame",
+        "//kernels/exported:model",
+        "//planner:client",
+        "//planner:plan",
+        "//planner:service",
+        "//planner/exported:layout",
+        "//planner/exported:operators",
+        "//planner/exported:size_bounds",
+        "//planner/exported:storage_map",
+        "//planner/exported:test_request",
+        "//scheduler:layout_learner",
+        "@deps//:abseil",
+        "@deps//:gtest_main",
+    ],
+)
+
+cc_test(
     name = "matmul_plans_test",
     size = "small",
     srcs = ["matmul_plans_test.cc"],

@@ -6,7 +6,6 @@ cc_library(
     name = "aliases",
     srcs = ["aliases.cc"],
     hdrs = ["aliases.h"],
-    visibility = ["//tests:__subpackages__"],
     deps = [
         ":calls",
         ":operators",
@@ -189,6 +188,7 @@ cc_library(
     name = "size_bounds",
     srcs = ["size_bounds.cc"],
     hdrs = ["size_bounds.h"],
+    visibility = ["//tests:__subpackages__"],
     deps = [
         "//common:checked_product",
         "//common:dtype",
@@ -201,6 +201,7 @@ cc_library(
     name = "storage_map",
     srcs = ["storage_map.cc"],
     hdrs = ["storage_map.h"],
+    visibility = ["//tests:__subpackages__"],
     deps = [
         ":aliases",
         ":calls",

@@ -79,15 +79,17 @@ TEST_F(ChatTest, StreamsWholeCharactersAndTheBytesOfEachToken) {
   Emit(request, {169}, "LENGTH");
   EXPECT_THAT(
       ReadEvents(),
-      ElementsAre(AllOf(HasMember("object", R"("chat.completion.chunk")"),
-                        HasMember("choices", R"([{"index": 0,
-          "delta": {"role": "assistant", "content": ""}, "finish_reason": null,
+      ElementsAre(
+          AllOf(HasMember("object", R"("chat.completion.chunk")"),
+                HasSubstr(R"("delta":{"role":"assistant","content":""})")),
+          HasMember("choices", R"([{"index": 0,
+          "delta": {"content": ""}, "finish_reason": null,
           "logprobs": {"content": [{"token": "bytes:\\xc3", "logprob": -2,
               "bytes": [195], "top_logprobs": [
-                  {"token": "hi", "logprob": -1, "bytes": [104, 105]}]}]}}])")),
-                  AllOf(HasSubstr(R"("delta":{"content":"é"})"),
-                        HasSubstr(R"("finish_reason":"length")")),
-                  "[DONE]"));
+                  {"token": "hi", "logprob": -1, "bytes": [104, 105]}]}]}}])"),
+          AllOf(HasSubstr(R"("delta":{"content":"é"})"),
+                HasSubstr(R"("finish_reason":"length")")),
+          "[DONE]"));
 }
 
 TEST_F(ChatTest, CancelsWhenTheClientLeaves) {

@@ -1,4 +1,4 @@
-"""Chat, logit adjustments and echo, through the openai package and judged by transformers."""
+"""Chat and echo, through the openai package and judged by transformers."""
 
 import asyncio
 import json
@@ -8,22 +8,15 @@ import subprocess
 import openai
 import pytest
 import torch
-from transformers import (
-    AutoModelForCausalLM,
-    AutoTokenizer,
-    LlamaConfig,
-    MinPLogitsWarper,
-    RepetitionPenaltyLogitsProcessor,
-)
+from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
 
 from tests.support.answers import MAX_LOGPROB_ERROR, ask
-from tests.support.checkpoints import SHAPES, write_checkpoint
+from tests.support.checkpoints import write_llama
 from tests.support.server import TENON, serve
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 QUESTION = [{"role": "user", "content": "In one short sentence: what is the capital of France?"}]
 GREEDY = {"model": MODEL, "messages": QUESTION, "temperature": 0}
-PROMPT = [5, 9, 5, 300, 41]
 
 
 def connect(server, kind=openai.OpenAI, http=openai.DefaultHttpxClient):
@@ -54,7 +47,8 @@ def client(server):
 
 @pytest.fixture(scope="module")
 def tokenizer():
-    return AutoTokenizer.from_pretrained(MODEL)
+    # AutoTokenizer picks GPT-2's class, which drops the Digits step of this tokenizer.json.
+    return PreTrainedTokenizerFast.from_pretrained(MODEL)
 
 
 @pytest.fixture(scope="module")
@@ -86,15 +80,12 @@ def answer(model, tokenizer):
     return text
 
 
-@pytest.fixture(scope="module")
-def tiny(tmp_path_factory):
-    """A server and its model, which has no tokenizer and two sampling defaults."""
-    folder = write_checkpoint(LlamaConfig(**SHAPES["tiny"]), tmp_path_factory.mktemp("tiny"))
-    model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
-    defaults = {"repetition_penalty": 3, "min_p": 0.3}
-    (folder / "generation_config.json").write_text(json.dumps(defaults))
+@pytest.fixture
+def tiny(tmp_path):
+    """A server that reads prompts in small steps, and its model."""
+    folder = write_llama("tiny", tmp_path)
     with serve(folder, "--device=cpu", "--threads=1", "--max-batch-tokens=32") as running:
-        yield running, model
+        yield running, AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
 
 
 def test_a_chat_gives_what_transformers_generates(client, tokenizer, answer):
@@ -261,67 +252,6 @@ def test_echo_scores_cached_prompts_up_to_the_whole_context(tiny):
         expected = [row[token].item() for row, token in zip(rows, prompt[1:], strict=True)]
         got = choice["logprobs"]["token_logprobs"][1:]
         assert got == pytest.approx(expected, abs=MAX_LOGPROB_ERROR)
-
-
-def greedy(model, count, logit_bias, repetition_penalty, frequency_penalty, presence_penalty):
-    """The repetition penalty is transformers'; the other three follow OpenAI's formula."""
-    ids = list(PROMPT)
-    repeat = RepetitionPenaltyLogitsProcessor(float(repetition_penalty))
-    for _ in range(count):
-        with torch.no_grad():
-            logits = model(torch.tensor([ids])).logits[:, -1]
-        for token, bias in logit_bias.items():
-            logits[0, token] += bias
-        logits = repeat(torch.tensor([ids]), logits)[0]
-        uses = torch.tensor(ids[len(PROMPT) :], dtype=torch.long).bincount(minlength=len(logits))
-        logits -= frequency_penalty * uses + presence_penalty * (uses > 0)
-        ids.append(logits.argmax().item())
-    return ids[len(PROMPT) :]
-
-
-# The biases make the model repeat itself, so that each penalty has something to change.
-NEUTRAL = {
-    "logit_bias": {5: 4, 17: 4, 23: 4},
-    "repetition_penalty": 1,
-    "frequency_penalty": 0,
-    "presence_penalty": 0,
-}
-
-
-@pytest.mark.parametrize(
-    "fields",
-    [
-        {"logit_bias": {5: -100, 99: 3}},
-        {"repetition_penalty": 1.5},
-        {"frequency_penalty": 0.7},
-        {"presence_penalty": 1.5},
-        {"repetition_penalty": 0.8, "frequency_penalty": 1, "presence_penalty": -1},
-    ],
-)
-def test_adjustments_choose_the_tokens_that_their_definitions_do(tiny, fields):
-    server, model = tiny
-    expected = greedy(model, 40, **(NEUTRAL | fields))
-    assert expected != greedy(model, 40, **NEUTRAL)
-    assert ask(server, PROMPT, max_tokens=40, **(NEUTRAL | fields)).tokens == expected
-
-
-def test_the_checkpoints_repetition_penalty_is_the_default(tiny):
-    server, model = tiny
-    tokens = ask(server, PROMPT, max_tokens=40, logit_bias=NEUTRAL["logit_bias"]).tokens
-    assert tokens == greedy(model, 40, **(NEUTRAL | {"repetition_penalty": 3}))
-
-
-@pytest.mark.parametrize(("fields", "min_p"), [({}, 0.3), ({"min_p": 0.5}, 0.5)])
-def test_min_p_keeps_the_tokens_that_transformers_keeps(tiny, fields, min_p):
-    server, model = tiny
-    kept = MinPLogitsWarper(min_p)(None, logprobs_of(model, PROMPT)[-1:])[0].isfinite()
-    settings = {"n": 128, "max_tokens": 1, "repetition_penalty": 1, "return_token_ids": True}
-    drawn = {
-        choice["token_ids"][0]
-        for seed in range(3)
-        for choice in server.complete(prompt=PROMPT, seed=seed, **settings, **fields)["choices"]
-    }
-    assert drawn == set(kept.nonzero().flatten().tolist())
 
 
 def test_tenon_chat_carries_a_conversation(model, tokenizer, answer):

@@ -107,7 +107,10 @@ ResponseLayout LayOutChat(const GenerationRequest& request,
                           const Generation& generation) {
   ResponseLayout layout{
       .id_prefix = "chatcmpl",
-      .object = request.stream ? "chat.completion.chunk" : "chat.completion"};
+      .object = request.stream ? "chat.completion.chunk" : "chat.completion",
+      // OpenAI's stream helper counts twice the log-probabilities in the first
+      // chunk of any choice but the first.
+      .opens_choices = true};
   if (request.return_token_ids) {
     layout.first_members =
         absl::StrCat(R"(,"prompt_token_ids":)",

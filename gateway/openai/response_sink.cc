@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/random/random.h"
 #include "absl/time/clock.h"
@@ -86,23 +87,19 @@ class WholeSink : public GenerationSink {
 class StreamSink : public GenerationSink {
  public:
   StreamSink(Answer answer, bool include_usage)
-      : answer_(std::move(answer)), include_usage_(include_usage) {}
+      : answer_(std::move(answer)),
+        include_usage_(include_usage),
+        unopened_(answer_.layout.choices.size(), answer_.layout.opens_choices) {
+  }
 
   absl::Status OnDelta(const Delta& delta) override {
-    // One buffer for all streams stays in the processor's cache.
-    thread_local std::string event;
-    event = "data: ";
-    event += answer_.opening;
     ChoiceWriter& choice = *answer_.layout.choices[delta.choice];
-    choice.Add(delta);
-    choice.MoveTo(event);
-    event += ']';
-    if (!std::exchange(begun_, true)) {
-      answer_.exchange->BeginStream();
-      event += answer_.layout.first_members;
+    if (unopened_[delta.choice]) {
+      unopened_[delta.choice] = false;
+      SendChunk(choice);
     }
-    event += include_usage_ ? ",\"usage\":null}\n\n" : "}\n\n";
-    answer_.exchange->Write(event);
+    choice.Add(delta);
+    SendChunk(choice);
     return absl::OkStatus();
   }
 
@@ -122,8 +119,24 @@ class StreamSink : public GenerationSink {
   }
 
  private:
+  void SendChunk(ChoiceWriter& choice) {
+    // One buffer for all streams stays in the processor's cache.
+    thread_local std::string event;
+    event = "data: ";
+    event += answer_.opening;
+    choice.MoveTo(event);
+    event += ']';
+    if (!std::exchange(begun_, true)) {
+      answer_.exchange->BeginStream();
+      event += answer_.layout.first_members;
+    }
+    event += include_usage_ ? ",\"usage\":null}\n\n" : "}\n\n";
+    answer_.exchange->Write(event);
+  }
+
   Answer answer_;
   bool include_usage_;
+  std::vector<bool> unopened_;
   bool begun_ = false;
 };
 

@@ -20,6 +20,8 @@ struct ResponseLayout {
   std::string_view object;
   // Further members, each after a comma. A stream has them in its first chunk.
   std::string first_members;
+  // Whether a stream opens each choice with a chunk that has no token.
+  bool opens_choices = false;
   std::vector<std::unique_ptr<ChoiceWriter>> choices;
 };
 

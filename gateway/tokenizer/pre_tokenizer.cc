@@ -154,10 +154,14 @@ absl::StatusOr<PreTokenizer> LoadPreTokenizer(JsonField config) {
                          ListSteps(config, "pretokenizers"));
   std::vector<PreTokenizer> steps;
   int byte_levels = 0;
+  int metaspaces = 0;
   for (const JsonField& field : fields) {
     // Each one can double the text, and the decoder undoes only one.
     if (field["type"].Equals(R"("ByteLevel")") && ++byte_levels > 1) {
       return field.Invalid("is a second ByteLevel step");
+    }
+    if (field["type"].Equals(R"("Metaspace")") && ++metaspaces > 1) {
+      return field.Invalid("is a second Metaspace step");
     }
     TENON_ASSIGN_OR_RETURN(steps.emplace_back(), LoadStep(field));
   }

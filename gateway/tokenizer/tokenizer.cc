@@ -94,10 +94,15 @@ absl::StatusOr<Tokenizer> Tokenizer::Build(TokenizerDescription description) {
 
   // Of several entries for one id, the last counts.
   absl::flat_hash_set<int32_t> seen;
+  size_t raw_bytes = 0;
+  size_t normalized_bytes = 0;
   for (AddedToken& token : std::views::reverse(description.added_tokens)) {
     if (!seen.insert(token.id).second) continue;
     if (token.normalized) {
+      raw_bytes += token.content.size();
       TENON_RETURN_IF_ERROR(result.normalize_(token.content));
+      normalized_bytes += token.content.size();
+      TENON_RETURN_IF_ERROR(CheckGrowth(raw_bytes, normalized_bytes));
     }
     result.DefineToken(token.id, token.content, token.special);
     AddedTokenFinder& finder =

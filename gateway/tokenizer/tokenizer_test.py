@@ -174,6 +174,9 @@ def test_a_normalizer_cannot_exhaust_memory(tmp_path):
     result = run_driver(saved(tmp_path, json.dumps(config)), encode=["a"])
     assert result.returncode == 1
     assert b"four times as long" in result.stderr
+    config["normalizer"] = {"type": "Prepend", "prepend": "a" * 500_000}
+    config["added_tokens"] = [{"id": i, "content": str(i)} for i in range(9)]
+    assert b"four times as long" in run_driver(saved(tmp_path, json.dumps(config))).stderr
 
 
 def test_a_damaged_character_map_still_gives_valid_text(tmp_path):
@@ -289,6 +292,7 @@ def nested(key, step, count):
 
 
 BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False}
+METASPACE = {"type": "Metaspace", "replacement": "_"}
 WORD_PIECE = {
     "vocab": {},
     "unk_token": "?",
@@ -328,6 +332,7 @@ SQUARED_TEMPLATE = {
         (["pre_tokenizer"], nested("pretokenizers", {"type": "Digits"}, 6), "limit of 32 steps"),
         (["post_processor"], nested("processors", BYTE_LEVEL, 6), "limit of 32 steps"),
         (["pre_tokenizer", "pretokenizers", 0], nested("pretokenizers", BYTE_LEVEL, 1), "second"),
+        (["pre_tokenizer"], nested("pretokenizers", METASPACE, 2), "second Metaspace"),
         (["post_processor"], SQUARED_TEMPLATE, "more than 2048 tokens"),
     ],
 )

@@ -184,14 +184,14 @@ def test_lists_and_symbolic_sizes(driver, graph):
 
 
 @pytest.mark.parametrize("adds", [False, True])
-@pytest.mark.parametrize("name", ["linear", "conv2d"])
-def test_fused_epilogues(driver, graph, name, adds):
+@pytest.mark.parametrize("shape", [(11, 9), (11, 9, 2, 2), (32, 32, 3, 3)])
+def test_fused_epilogues(driver, graph, shape, adds):
     activations = {
         n: getattr(F, n) for n in ["relu", "relu6", "gelu", "silu", "hardswish", "hardsigmoid"]
     }
     activations["gelu_tanh"] = lambda x: F.gelu(x, approximate="tanh")
-    x, bias = f(2, 9, 5, 9), f(11)
-    weight = f(11, 9) if name == "linear" else f(11, 9, 2, 2)
+    name = "linear" if len(shape) == 2 else "conv2d"
+    x, weight, bias = f(2, shape[1], 5, 9), f(*shape) / 4, f(shape[0])
     plain = getattr(F, name)(x, weight, bias)
     arguments = {
         "input": graph.input(x),

@@ -20,6 +20,19 @@ python_binary(
     tags = ["manual"],
 )
 
+python_binary(
+    name = "exported",
+    data = [
+        "contest.py",
+        "report.py",
+        "//cli:tenon",
+        "//tests/support:server",
+    ],
+    main = "exported.py",
+    python = "@peers_python//:python",
+    tags = ["manual"],
+)
+
 pytest_test(
     name = "contest_test",
     size = "small",

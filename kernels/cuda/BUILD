@@ -119,6 +119,7 @@ cc_library(
         ":whole_sequences",
         "//common:status",
         "//kernels:backend",
+        "//kernels/exported/cuda:cuda_device",
         "@cuda//:runtime",
         "@deps//:abseil",
     ],
@@ -181,6 +182,7 @@ cc_library(
     name = "handles",
     srcs = ["handles.cc"],
     hdrs = ["handles.h"],
+    visibility = ["//kernels/exported/cuda:__pkg__"],
     deps = [
         "//common:status",
         "//kernels:backend",
@@ -419,6 +421,7 @@ cc_library(
 cc_library(
     name = "launch",
     hdrs = ["launch.cuh"],
+    visibility = ["//kernels/exported/cuda:__pkg__"],
     deps = [
         "//common:index",
         "@cuda//:runtime",
@@ -445,6 +448,7 @@ cc_library(
 cc_library(
     name = "reduce",
     hdrs = ["reduce.cuh"],
+    visibility = ["//kernels/exported/cuda:__pkg__"],
     deps = [
         ":launch",
         "@cuda//:runtime",

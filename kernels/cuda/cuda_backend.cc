@@ -29,6 +29,7 @@
 #include "kernels/cuda/pinned_uploader.h"
 #include "kernels/cuda/sampling.h"
 #include "kernels/cuda/whole_sequences.h"
+#include "kernels/exported/cuda/cuda_device.h"
 
 namespace tenon::kernels::cuda {
 namespace {
@@ -134,6 +135,11 @@ class CudaBackend : public Backend {
 
   int32_t PaddedDecodeRows(int32_t rows) const override {
     return DecodeBucket(rows);
+  }
+
+  std::shared_ptr<exported::Device> CreateExportedDevice(
+      Workspace workspace) override {
+    return cuda::CreateExportedDevice(*this, stream(), workspace);
   }
 
  private:

@@ -139,6 +139,7 @@ case("where.ScalarSelf", b(5), 1, i(0, 9, 5))
 case("where.ScalarOther", b(5), f(5), -math.inf)
 case("masked_fill.Scalar masked_fill_.Scalar", f(2, 5), b(5), -1e9)
 case("masked_fill.Tensor masked_fill_.Tensor", i(0, 9, 2, 5), b(2, 1), t(7))
+case("masked_fill.Scalar", i(2**60, 2**61, 9), b(9), 2.0)
 case("tril tril_ triu triu_", f(2, 4, 5), 1)
 case("triu", b(4, 3), -1)
 for values in (f(3, 19) * 3, ODD):
@@ -250,6 +251,9 @@ case("conv2d", f(2, 20, 5, 4), f(17, 20, 1, 1))
 case("conv2d", f(6, 7, 7), f(9, 2, 3, 3), None, [1], [1], [1], 3)
 case("conv2d", f(1, 10, 7, 7), f(10, 1, 5, 5), f(10), [2, 2], [2, 2], [1, 1], 10)
 case("conv2d", f(1, 2, 3, 3), f(2, 2, 1, 1), f(2), [1, 1], [2, 2])
+for padding in ([1, 1], [0, 3]):
+    case("conv2d", f(3, 32, 13, 8), f(64, 32, 3, 3) / 16, f(64), [1, 1], padding)
+case("conv2d", f(1, 64, 3, 3), f(32, 64, 3, 3) / 16)
 case("conv2d", f(0, 2, 3, 3), f(2, 2, 1, 1))
 case("conv2d", f(1, 2, 4, 4).bfloat16(), f(3, 2, 2, 2).bfloat16())
 case("conv2d.padding", f(1, 2, 6, 6), f(3, 2, 2, 3), None, [1, 1], "same")
@@ -293,5 +297,7 @@ case("scatter.value scatter_.value", f(2, 4), 1, t([[3], [1]]), 1)
 BAGS = (f(9, 11), i(0, 9, 12), t([0, 3, 3, 8]))
 for joining in (0, 1, 2):
     case("embedding_bag _embedding_bag _embedding_bag_forward_only", *BAGS, False, joining)
-    case("embedding_bag.padding_idx", *BAGS, False, joining, False, None, False, int(BAGS[1][0]) - 9)
+    case(
+        "embedding_bag.padding_idx", *BAGS, False, joining, False, None, False, int(BAGS[1][0]) - 9
+    )
 case("_embedding_bag", *BAGS[:2], t([0, 5, 12]), False, 0, False, f(12), True)

@@ -2,6 +2,9 @@
 
 package(default_visibility = ["//visibility:private"])
 
+# As in //kernels/cpu.
+VECTOR_TARGETS = ["'HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)'"]
+
 # Highway compiles these once for each instruction set, by including them again.
 VECTOR_SOURCES = [
     "attention.cc",
@@ -12,7 +15,7 @@ cc_library(
     name = "kernels",
     srcs = VECTOR_SOURCES + ["loops.cc"],
     hdrs = ["kernels.h"],
-    local_defines = ["'HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)'"],
+    local_defines = VECTOR_TARGETS,
     textual_hdrs = VECTOR_SOURCES,
     deps = [
         "//common:index",
@@ -41,6 +44,27 @@ cc_library(
 )
 
 cc_library(
+    name = "winograd",
+    srcs = ["winograd.cc"],
+    hdrs = ["winograd.h"],
+    local_defines = VECTOR_TARGETS,
+    textual_hdrs = ["winograd.cc"],
+    deps = [
+        ":kernels",
+        "//common:byte_size",
+        "//common:index",
+        "//common:status",
+        "//kernels/cpu:cpu_ops",
+        "//kernels/exported:definitions",
+        "//kernels/exported:device",
+        "//kernels/exported:memory_pool",
+        "//kernels/exported:primitives",
+        "@deps//:abseil",
+        "@deps//:highway",
+    ],
+)
+
+cc_library(
     name = "cpu_device",
     srcs = ["cpu_device.cc"],
     hdrs = ["cpu_device.h"],
@@ -48,6 +72,8 @@ cc_library(
     deps = [
         ":kernels",
         ":onednn",
+        ":winograd",
+        "//common:status",
         "//kernels:backend",
         "//kernels/cpu:thread_pool",
         "//kernels/exported:definitions",

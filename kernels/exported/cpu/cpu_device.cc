@@ -7,8 +7,10 @@
 #include <memory>
 #include <variant>
 
+#include "common/status.h"
 #include "kernels/exported/cpu/kernels.h"
 #include "kernels/exported/cpu/onednn.h"
+#include "kernels/exported/cpu/winograd.h"
 #include "kernels/exported/definitions.h"
 #include "kernels/exported/device.h"
 #include "kernels/exported/image_definitions.h"
@@ -136,6 +138,13 @@ class CpuDevice : public exported::Device {
   absl::Status Convolve(primitive::Convolution convolution,
                         exported::PackedWeight& filter,
                         exported::MemoryPool& memory) override {
+    if (SuitsWinograd(convolution, filter)) {
+      return ConvolveByWinograd(convolution, filter, memory, threads_);
+    }
+    if (IsWinogradFilter(filter)) {
+      return InvalidArgument(
+          "its window or groups differ from an earlier run's");
+    }
     // The library's kernels have limits that it does not always check.
     const bool ordinary = std::ranges::all_of(
         convolution.windows, [](const primitive::Window& w) {

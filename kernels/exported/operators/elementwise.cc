@@ -86,7 +86,12 @@ Tensor Where(Context& c, const Tensor& condition, const Operand& self,
 }
 
 Tensor MaskedFill(Context& c, const Tensor& self, const Tensor& mask,
-                  const Operand& value) {
+                  Operand value) {
+  // A real must not draw large integers through a floating-point type.
+  if (!IsFloat(self.dtype) && self.dtype != DType::kBool) {
+    value.number = value.number.integer;
+  }
+  if (value.tensor) value = Converted(c, *value.tensor, self.dtype);
   Tensor result = c.Result(self.dtype, Broadcast(c, self.shape, mask.shape));
   MapInto(c, result, kWhere, {value, self, mask});
   return result;

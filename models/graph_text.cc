@@ -46,9 +46,9 @@ bool ReturnsScalar(std::string_view target) {
 
 template <typename Number>
 bool ParseNumber(std::string_view text, Number& number) {
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  return error == std::errc() && stop == end;
+  const auto [stop, error] =
+      std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && stop == text.data() + text.size();
 }
 
 class Parser {

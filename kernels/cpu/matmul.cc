@@ -27,7 +27,7 @@ namespace {
 constexpr int kPanelWidth = 2 * kLanes;
 static_assert(kWeightRowMultiple % kPanelWidth == 0);
 
-// A task computes one block of d in its scratch memory, kBlockDepth terms at a
+// A task computes one block of d, kBlockDepth terms at a
 // time: that much of a panel stays in the first-level cache, and of a's rows in
 // the second.
 constexpr int kBlockRows = 96;
@@ -64,21 +64,33 @@ struct Product {
   const Weight* panels;
   int64_t panel_stride;
   int64_t depth;
-  // kBlockColumns wide. It holds the earlier terms' sums if `resume` is set.
+  // It holds the earlier terms' sums if `resume` is set.
   float* sums;
+  int64_t sums_stride;
   bool resume;
+  // Optional, and added last.
+  const float* bias;
   // With each term, fetches this far past each panel's start, and moves on.
   int64_t fetch_offset;
   int64_t fetch_step;
+
+  void SkipPanels(int count) {
+    panels += count * panel_stride;
+    sums += count * kPanelWidth;
+    if (bias != nullptr) bias += count * kPanelWidth;
+  }
 };
 
 template <int kRows, int kPanels, typename Weight>
 HWY_NOINLINE void MultiplyTile(const Product<Weight>& product) {
   RegisterTile<kRows, 2 * kPanels> tile;
   if (product.resume) {
-    tile.Load(product.sums, kBlockColumns);
+    tile.Load(product.sums, product.sums_stride);
   } else {
     tile.Clear();
+    for (int i = 0; i < kRows; ++i) {
+      hwy::Prefetch(product.sums + i * product.sums_stride);
+    }
   }
   const int64_t a_stride = product.a_stride;
   const int64_t panel_stride = product.panel_stride;
@@ -98,7 +110,8 @@ HWY_NOINLINE void MultiplyTile(const Product<Weight>& product) {
     weights += kPanelWidth;
     fetch += fetch_step;
   }
-  tile.Store(product.sums, kBlockColumns);
+  if (product.bias != nullptr) tile.AddToEachRow(product.bias);
+  tile.Store(product.sums, product.sums_stride);
 }
 
 // Covers the rows and panels with tiles. `next_offset` leads from the panels'
@@ -112,10 +125,10 @@ void MultiplyBlock(const Product<Weight>& block, int rows, int panels,
   for (int panel = 0, width = 0; panel < panels; panel += width) {
     width = panels - panel >= widest ? widest : 1;
     Product<Weight> tile = block;
-    tile.panels += panel * block.panel_stride;
+    tile.SkipPanels(panel);
     for (int row = 0, index = 0; row < rows; row += rows_per_tile, ++index) {
       tile.a = block.a + row * block.a_stride;
-      tile.sums = block.sums + row * kBlockColumns + panel * kPanelWidth;
+      tile.sums = block.sums + row * block.sums_stride + panel * kPanelWidth;
       if (tiles == 1) {
         tile.fetch_step = kPanelWidth;
         tile.fetch_offset = kStreamAheadBytes / sizeof(Weight);
@@ -128,17 +141,18 @@ void MultiplyBlock(const Product<Weight>& block, int rows, int panels,
             (panel + width < panels ? width * block.panel_stride
                                     : next_offset - panel * block.panel_stride);
       }
-      WithTileRows(
-          std::min(rows_per_tile, rows - row), [&](auto count) HWY_ATTR {
-            constexpr int kRows = decltype(count)::value;
-            constexpr int kWidest = TileVectors(kRows) / 2;
-            if (width == kWidest) return MultiplyTile<kRows, kWidest>(tile);
-            for (Product<Weight> one = tile;
-                 one.sums < tile.sums + width * kPanelWidth;
-                 one.sums += kPanelWidth, one.panels += one.panel_stride) {
-              MultiplyTile<kRows, 1>(one);
-            }
-          });
+      WithTileRows(std::min(rows_per_tile, rows - row),
+                   [&](auto count) HWY_ATTR {
+                     constexpr int kRows = decltype(count)::value;
+                     constexpr int kWidest = TileVectors(kRows) / 2;
+                     if (width == kWidest)
+                       return MultiplyTile<kRows, kWidest>(tile);
+                     for (Product<Weight> one = tile;
+                          one.sums < tile.sums + width * kPanelWidth;
+                          one.SkipPanels(1)) {
+                       MultiplyTile<kRows, 1>(one);
+                     }
+                   });
     }
   }
 }
@@ -207,42 +221,58 @@ void SelectPanels(const MatMulOp& op, const Block& block, int64_t k,
   }
 }
 
-// Applies the bias and the activation on the way from `sums` to d.
-void StoreBlock(const MatMulOp& op, const Block& block, float* sums) {
-  float bias[kBlockColumns];
+std::byte* RowOfD(const MatMulOp& op, const Block& block, int row) {
+  const int64_t offset = block.batch * op.d.batch_stride +
+                         (block.first_row + row) * op.d.leading_stride +
+                         block.first_column;
+  return static_cast<std::byte*>(op.d.data) + offset * SizeOf(op.d.dtype);
+}
+
+// Applies the activation on the way from `sums` to d, which may be the same.
+void FinishBlock(const MatMulOp& op, const Block& block, float* sums,
+                 int64_t stride) {
+  const Activation activation = op.activation;
+  for (int row = 0; row < block.rows; ++row, sums += stride) {
+    if (activation.kind != ActivationKind::kIdentity) {
+      ForEachVector(block.columns, [&](int64_t i, int count) HWY_ATTR {
+        StoreSome(Activate(activation, LoadSome(sums + i, count)), sums + i,
+                  count);
+      });
+    }
+    if (void* d = RowOfD(op, block, row); d != sums) {
+      ConvertFloats(sums, DType::kF32, block.columns, d, op.d.dtype);
+    }
+  }
+}
+
+template <typename Weight>
+void ComputeBlock(const MatMulOp& op, const Block& block, float* scratch) {
+  float* const a_scratch = scratch + kBlockRows * kBlockColumns;
+  float* const b_scratch = a_scratch + kBlockRows * kBlockDepth;
+  static_assert(kBlockRows * (kBlockColumns + kBlockDepth) +
+                    kBlockDepth * kBlockColumns <=
+                kScratchFloats);
+  // Summing straight into d hides its cache misses under the arithmetic.
+  const bool sums_in_d =
+      op.d.dtype == DType::kF32 && block.columns % kPanelWidth == 0;
+  float* const sums =
+      sums_in_d ? reinterpret_cast<float*>(RowOfD(op, block, 0)) : scratch;
+  const int64_t stride = sums_in_d ? op.d.leading_stride : kBlockColumns;
+  float bias[kBlockColumns] = {};
   if (op.bias != nullptr) {
     ConvertFloats(static_cast<const std::byte*>(op.bias) +
                       block.first_column * SizeOf(op.bias_dtype),
                   op.bias_dtype, block.columns, bias, DType::kF32);
   }
-  const Activation activation = op.activation;
-  for (int row = 0; row < block.rows; ++row, sums += kBlockColumns) {
-    const int64_t offset = block.batch * op.d.batch_stride +
-                           (block.first_row + row) * op.d.leading_stride +
-                           block.first_column;
-    void* d = static_cast<std::byte*>(op.d.data) + offset * SizeOf(op.d.dtype);
-    float* to = op.d.dtype == DType::kF32 ? static_cast<float*>(d) : sums;
-    ForEachVector(block.columns, [&](int64_t i, int count) HWY_ATTR {
-      Vector x = LoadSome(sums + i, count);
-      if (op.bias != nullptr) x = hn::Add(x, LoadSome(bias + i, count));
-      StoreSome(Activate(activation, x), to + i, count);
-    });
-    if (to != d) ConvertFloats(to, DType::kF32, block.columns, d, op.d.dtype);
-  }
-}
-
-template <typename Weight>
-void SumBlock(const MatMulOp& op, const Block& block, float* sums) {
-  float* const a_scratch = sums + kBlockRows * kBlockColumns;
-  float* const b_scratch = a_scratch + kBlockRows * kBlockDepth;
-  static_assert(kBlockRows * (kBlockColumns + kBlockDepth) +
-                    kBlockDepth * kBlockColumns <=
-                kScratchFloats);
 
   const int64_t depth = CeilDiv(op.k, CeilDiv(op.k, kBlockDepth));
   for (int64_t k = 0; k < op.k; k += depth) {
     Product<Weight> product = {
-        .depth = std::min(depth, op.k - k), .sums = sums, .resume = k > 0};
+        .depth = std::min(depth, op.k - k),
+        .sums = sums,
+        .sums_stride = stride,
+        .resume = k > 0,
+        .bias = op.bias != nullptr && k + depth >= op.k ? bias : nullptr};
     SelectRows(op, block, k, a_scratch, product);
     SelectPanels(op, block, k, b_scratch, product);
     const int panels = CeilDiv(block.columns, kPanelWidth);
@@ -251,6 +281,7 @@ void SumBlock(const MatMulOp& op, const Block& block, float* sums) {
                          : panels * product.panel_stride - k * kPanelWidth;
     MultiplyBlock(product, block.rows, panels, next_offset);
   }
+  FinishBlock(op, block, sums, stride);
 }
 
 void RunMatMul(const MatMulOp& op, const StepShape& shape,
@@ -271,15 +302,14 @@ void RunMatMul(const MatMulOp& op, const StepShape& shape,
                    .first_column = task % across * kBlockColumns};
     block.rows = std::min(block_rows, m - block.first_row);
     block.columns = std::min<int64_t>(kBlockColumns, op.n - block.first_column);
-    float* sums = threads.Scratch(thread);
+    float* scratch = threads.Scratch(thread);
     if (panel_dtype == DType::kBF16) {
-      SumBlock<hwy::bfloat16_t>(op, block, sums);
+      ComputeBlock<hwy::bfloat16_t>(op, block, scratch);
     } else if (panel_dtype == DType::kF16) {
-      SumBlock<hwy::float16_t>(op, block, sums);
+      ComputeBlock<hwy::float16_t>(op, block, scratch);
     } else {
-      SumBlock<float>(op, block, sums);
+      ComputeBlock<float>(op, block, scratch);
     }
-    StoreBlock(op, block, sums);
   });
 }
 

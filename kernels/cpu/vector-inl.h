@@ -154,6 +154,12 @@ class RegisterTile {
     });
   }
 
+  HWY_INLINE void AddToEachRow(const float* row) {
+    ForEach([&](int r, int v) HWY_ATTR {
+      sums_[r][v] = hn::Add(sums_[r][v], hn::LoadU(kFloats, row + v * kLanes));
+    });
+  }
+
   // Adds the outer product of a column, `stride` apart, and a row.
   HWY_INLINE void Add(const float* column, int64_t stride,
                       const Vector (&row)[kVectors]) {

@@ -5,7 +5,8 @@
 // The questions are {"encode": [TEXT...], "pairs": [[TEXT, TEXT]...],
 // "decode": [[ID...]...], "special_tokens": BOOL, "continues_text": BOOL}. Each
 // answer is one line of JSON: the ids of a text; the ids and types of a pair;
-// or the piece of text that each id gave, followed by the final piece.
+// or the piece of text that each id gave, followed by the final piece and by
+// the text of all the ids decoded at once.
 
 #include <cstdint>
 #include <iostream>
@@ -46,12 +47,16 @@ absl::Status PrintPair(const Tokenizer& tokenizer, JsonField question) {
   return absl::OkStatus();
 }
 
-absl::Status PrintPieces(IncrementalDecoder decoder, JsonField question) {
+absl::Status PrintPieces(const Tokenizer& tokenizer, JsonField question,
+                         bool skip_special_tokens, bool continues_text) {
+  IncrementalDecoder decoder(tokenizer, skip_special_tokens, continues_text);
+  std::vector<int32_t> ids;
   std::string line = "[";
   TENON_RETURN_IF_ERROR(
       question.ForEachElement([&](JsonField element) -> absl::Status {
         TENON_ASSIGN_OR_RETURN(const int32_t id,
                                element.Integer(0, kMaxTokenId));
+        ids.push_back(id);
         std::string piece;
         decoder.Append(id, piece);
         AppendJsonString(piece, line);
@@ -61,6 +66,8 @@ absl::Status PrintPieces(IncrementalDecoder decoder, JsonField question) {
   std::string piece;
   decoder.Finish(piece);
   AppendJsonString(piece, line);
+  line += ',';
+  AppendJsonString(tokenizer.Decode(ids, skip_special_tokens), line);
   std::cout << line << "]\n";
   return absl::OkStatus();
 }
@@ -83,7 +90,7 @@ absl::Status Answer(const std::string& folder,
   TENON_ASSIGN_OR_RETURN(const bool continues_text,
                          questions["continues_text"].Bool());
   return questions["decode"].ForEachElement([&](JsonField ids) {
-    return PrintPieces({*tokenizer, !special_tokens, continues_text}, ids);
+    return PrintPieces(*tokenizer, ids, !special_tokens, continues_text);
   });
 }
 

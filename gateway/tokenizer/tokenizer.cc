@@ -172,6 +172,7 @@ std::string_view Tokenizer::Piece(int32_t id) const {
 std::string Tokenizer::Decode(std::span<const int32_t> ids,
                               bool skip_special_tokens) const {
   IncrementalDecoder decoder(*this, skip_special_tokens);
+  decoder.whole_byte_runs_ = true;
   std::string text;
   for (const int32_t id : ids) decoder.Append(id, text);
   decoder.Finish(text);
@@ -195,7 +196,7 @@ void IncrementalDecoder::Append(int32_t id, std::string& text) {
   const Tokenizer::Token& token = tokenizer_->tokens_[id];
   if (!token.defined || (token.special && skip_special_tokens_)) return;
   const bool first = std::exchange(first_, false);
-  if (token.lone_byte) {
+  if (token.lone_byte && whole_byte_runs_) {
     byte_run_ += tokenizer_->Bytes(id);
     return;
   }

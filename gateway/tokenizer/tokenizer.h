@@ -101,7 +101,9 @@ class Tokenizer {
 };
 
 // Decodes one sequence token by token. Each piece is valid UTF-8, and the
-// pieces join to what decoding all the tokens at once gives.
+// pieces join to what Tokenizer::Decode gives, except in a run of byte-fallback
+// tokens that is not valid UTF-8: Decode turns every byte of it into U+FFFD,
+// and this keeps its valid characters.
 class IncrementalDecoder {
  public:
   // `tokenizer` must outlive the decoder. With `continues_text`, the tokens
@@ -110,8 +112,7 @@ class IncrementalDecoder {
   IncrementalDecoder(const Tokenizer& tokenizer, bool skip_special_tokens,
                      bool continues_text = false);
 
-  // Holds back a run of byte-fallback tokens until it ends, because one invalid
-  // byte turns the whole run into U+FFFD.
+  // Holds back only a character that later tokens could still complete.
   void Append(int32_t id, std::string& text);
 
   // Appends what was held back, with U+FFFD if the tokens ended inside a
@@ -119,6 +120,8 @@ class IncrementalDecoder {
   void Finish(std::string& text);
 
  private:
+  friend class Tokenizer;
+
   void EndByteRun(std::string& text);
   // Strips what the start of a text must lose from `text`, at `from`.
   void StripStart(size_t from, std::string& text);
@@ -127,6 +130,8 @@ class IncrementalDecoder {
   bool skip_special_tokens_;
   bool first_;
   size_t left_to_strip_;
+  // Whether byte-fallback tokens wait in `byte_run_` until their run ends.
+  bool whole_byte_runs_ = false;
   std::string byte_run_;
   Utf8Stream utf8_;
 };

@@ -66,8 +66,12 @@ def assert_same(folder, reference, texts, *, pairs=(), scrambled=(), special_tok
     for pair in pairs:
         expected = reference.encode(*pair)
         assert next(answers) == [expected.ids, expected.type_ids], ascii(pair)
-    for ids, pieces in zip(sequences, answers, strict=True):
-        assert "".join(pieces) == reference.decode(ids, skip_special_tokens=not special_tokens)
+    byte_fallback = reference.token_to_id("<0x80>") is not None
+    for ids, (*pieces, whole) in zip(sequences, answers, strict=True):
+        assert whole == reference.decode(ids, skip_special_tokens=not special_tokens)
+        # A stream keeps the valid characters of a broken run of byte tokens.
+        if not (byte_fallback and "\ufffd" in whole):
+            assert "".join(pieces) == whole
 
 
 def assert_same_ids(folder, config, texts):
@@ -97,8 +101,17 @@ def test_a_continuation_joins_its_prompt(tmp_path, name):
     prompt = reference.encode("the", add_special_tokens=False).ids
     rests = [reference.encode(text, add_special_tokens=False).ids for text in TEXTS[:200]]
     answers = ask(saved(tmp_path, config), decode=rests, continues_text=True)
-    for rest, pieces in zip(rests, answers, strict=True):
+    for rest, (*pieces, _) in zip(rests, answers, strict=True):
         assert "the" + "".join(pieces) == reference.decode(prompt + rest, skip_special_tokens=False)
+
+
+def test_byte_tokens_stream_each_character_at_once(tmp_path):
+    config = TOKENIZERS["llama2"]()
+    reference = load_reference(config)
+    ids = [reference.token_to_id(f"<0x{byte:02X}>") for byte in b"\n\xc3\xa9\xff\n"]
+    [(*pieces, whole)] = ask(saved(tmp_path, config), decode=[ids])
+    assert pieces == ["\n", "", "\xe9", "\ufffd", "\n", ""]
+    assert whole == reference.decode(ids)
 
 
 @pytest.mark.parametrize(

@@ -104,6 +104,16 @@ TEST_F(GatewayTest, EchoesThePromptBeforeTheFirstToken) {
                           HasSubstr(R"("text_offset":[8])"), "[DONE]"));
 }
 
+TEST_F(GatewayTest, BoundsTheLogprobsOfEchoedPrompts) {
+  options_.request_limits.max_response_bytes = 768;  // 12 log-probabilities.
+  Start();
+  ExpectRefusal(R"({"prompt": "abc", "n": 2, "echo": true, "logprobs": 2})",
+                400, "echo", "18 log-probabilities, but the limit is 12");
+  EXPECT_EQ(Submit(R"({"prompt": "abc", "n": 2, "echo": true, "logprobs": 1})")
+                .requests_size(),
+            2);
+}
+
 TEST_F(GatewayTest, EchoesIdsWithoutGenerating) {
   Start();
   const auto request =

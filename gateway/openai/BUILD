@@ -95,6 +95,7 @@ cc_library(
         ":echo",
         ":generation_request",
         ":response_sink",
+        "//common:status",
         "//gateway/generation",
         "//gateway/text:json_field",
         "//gateway/text:json_writer",

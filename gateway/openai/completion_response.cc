@@ -11,6 +11,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/strings/str_cat.h"
+#include "common/status.h"
 #include "gateway/openai/choice_writer.h"
 #include "gateway/openai/echo.h"
 #include "gateway/text/json_field.h"
@@ -18,6 +19,25 @@
 
 namespace tenon::gateway::openai {
 namespace {
+
+// A generous size for one log-probability and its token's name in JSON.
+constexpr size_t kBytesPerLogprob = 64;
+
+// A prompt's log-probabilities are written in one go on a network thread, so
+// their number is bounded in advance.
+absl::Status CheckEchoedLogprobs(const Generation& generation, int alternatives,
+                                 size_t max_bytes) {
+  size_t tokens = 0;
+  for (const auto& choice : generation.message.requests()) {
+    tokens += choice.prompt_size();
+  }
+  const size_t count = tokens * (alternatives + 1);
+  const size_t limit = max_bytes / kBytesPerLogprob;
+  if (count <= limit) return absl::OkStatus();
+  return BadField("echo", "would give ", count,
+                  " log-probabilities, but the limit is ", limit,
+                  "; lower 'logprobs' or split the request");
+}
 
 // What the choices of one prompt say about it.
 struct PromptReport {
@@ -149,6 +169,10 @@ class CompletionWriter : public ChoiceWriter {
 absl::StatusOr<ResponseLayout> LayOutCompletion(
     const GenerationRequest& request, const Generation& generation,
     size_t max_echo_bytes) {
+  if (request.echo && request.spec.top_logprobs) {
+    TENON_RETURN_IF_ERROR(CheckEchoedLogprobs(
+        generation, *request.spec.top_logprobs, max_echo_bytes));
+  }
   ResponseLayout layout{.id_prefix = "cmpl", .object = "text_completion"};
   const ChoiceFormat format{.logprobs = request.spec.top_logprobs.has_value(),
                             .token_ids = request.return_token_ids,

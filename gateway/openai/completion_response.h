@@ -11,7 +11,7 @@
 namespace tenon::gateway::openai {
 
 // The form of the answer to POST /v1/completions. InvalidArgument if the echoed
-// prompts have more than `max_echo_bytes` of text.
+// prompts have more than `max_echo_bytes` of text, or of log-probabilities.
 absl::StatusOr<ResponseLayout> LayOutCompletion(
     const GenerationRequest& request, const Generation& generation,
     size_t max_echo_bytes);

@@ -114,6 +114,15 @@ TEST_F(ChatTest, GivesTheTemplateMessagesAndVariablesInTheirOrder) {
       R"({"role": "assistant", "content": ""}] {"b": null, "a": [2.5]} True)");
 }
 
+TEST_F(ChatTest, BoundsTheNumberOfVariables) {
+  Start();
+  std::string more = R"(, "chat_template_kwargs": {"x": 0)";
+  for (int i = 1; i < 256; ++i) absl::StrAppend(&more, ",\"x", i, "\":0");
+  EXPECT_EQ(Render(Greeting(more + "}")), "u:hi;<pad>");
+  ExpectRefusal(Greeting(more + R"(, "y": 0})"), 400, "chat_template_kwargs",
+                "has 257 entries; the limit is 256");
+}
+
 TEST_F(ChatTest, EndsThePromptWhereAsked) {
   Start();
   EXPECT_EQ(Render(Greeting()), "u:hi;<pad>");

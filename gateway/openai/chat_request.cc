@@ -18,6 +18,9 @@
 namespace tenon::gateway::openai {
 namespace {
 
+// A template finds its variables by linear search.
+constexpr size_t kMaxTemplateVariables = 256;
+
 constexpr UnsupportedField kUnsupportedInPrompt[] = {
     {"chat_template", "null"},
     {"functions", "[]"},
@@ -98,6 +101,10 @@ absl::Status ReadVariables(JsonField body, OrderedJson& ordered, Chat& chat) {
       return field["messages"].Invalid("cannot replace the request's messages");
     }
     chat.variables = std::move(ordered["chat_template_kwargs"]);
+    if (chat.variables.size() > kMaxTemplateVariables) {
+      return field.Invalid("has ", chat.variables.size(),
+                           " entries; the limit is ", kMaxTemplateVariables);
+    }
   }
   // Fields of the request that mean something only to a template.
   if (const JsonField field = body["documents"]; field.present()) {

@@ -309,6 +309,14 @@ TEST_F(GatewayTest, StopsWithRequestsOpen) {
   EXPECT_EQ(client_->ReadUntilClosed(), "");
 }
 
+TEST_F(GatewayTest, StartsBesideFilesThatMeanNothingToADecoder) {
+  RemoveFile("tokenizer.json");
+  WriteFile("vocab.txt", "a\nb\n");
+  WriteFile("config_sentence_transformers.json", "{");
+  Start();
+  EXPECT_EQ(SubmitOne(R"({"prompt": [1, 2]})").prompt_size(), 2);
+}
+
 TEST_F(GatewayTest, NamesADamagedFile) {
   WriteFile("generation_config.json", R"({"eos_token_id": [1, "2"]})");
   EXPECT_THAT(Gateway::Start(options_, scheduler_.connector()),

@@ -136,6 +136,7 @@ absl::Status ReadSentenceConfig(JsonField file, EncoderConfig& config) {
 }
 
 struct Modules {
+  bool listed = false;
   std::optional<std::string> pooling_folder;
   bool normalize = false;
 };
@@ -151,6 +152,7 @@ absl::StatusOr<Modules> ListModules(const std::string& path) {
     return member->get<std::string>();
   };
   if (!list->is_array()) return InvalidArgument(path, ": expected an array");
+  modules.listed = true;
   for (const Json& module : *list) {
     const std::string type = text(module, "type");
     if (type.ends_with(".Normalize")) modules.normalize = true;
@@ -172,10 +174,13 @@ absl::StatusOr<EncoderConfig> LoadEncoderConfig(const std::string& folder) {
   TENON_RETURN_IF_ERROR(read("tokenizer_config.json", ReadTokenizerConfig));
   TENON_RETURN_IF_ERROR(
       read("sentence_bert_config.json", ReadTransformerModule));
-  TENON_RETURN_IF_ERROR(
-      read("config_sentence_transformers.json", ReadSentenceConfig));
   TENON_ASSIGN_OR_RETURN(const Modules modules,
                          ListModules(folder + "/modules.json"));
+  // To any other model the file means nothing, so it must not stop one.
+  if (modules.listed || !config.labels.empty()) {
+    TENON_RETURN_IF_ERROR(
+        read("config_sentence_transformers.json", ReadSentenceConfig));
+  }
   if (modules.pooling_folder) {
     config.labels.clear();
     config.normalize = modules.normalize;

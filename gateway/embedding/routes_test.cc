@@ -199,6 +199,7 @@ TEST_F(EmbeddingTest, RefusesLabelsThatDoNotFitTheScheduler) {
 }
 
 TEST_F(EmbeddingTest, ADamagedFileIsNamed) {
+  WriteFile("modules.json", "[]");
   WriteFile("config_sentence_transformers.json",
             R"({"default_prompt_name": "query"})");
   EXPECT_THAT(

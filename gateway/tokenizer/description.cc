@@ -221,9 +221,7 @@ absl::StatusOr<TokenizerDescription> DescribeVocabFile(
     std::string_view contents, const Settings& settings) {
   const Family family = settings.family();
   if (family != Family::kBert && family != Family::kMpnet) {
-    return InvalidArgument(
-        "only BERT's and MPNet's tokenizers can be read from this file, not ",
-        Quote(settings.ClassName()), "; add a tokenizer.json");
+    return absl::NotFoundError("the file is not BERT's or MPNet's");
   }
   TENON_ASSIGN_OR_RETURN(const std::string vocabulary,
                          VocabFileToJson(contents, settings.model["vocab_size"]
@@ -259,7 +257,8 @@ absl::StatusOr<TokenizerDescription> DescribeVocabFile(
   return description;
 }
 
-// NotFound if the folder has neither file.
+// NotFound if the folder has neither file, or only the vocab.txt of a class
+// whose stages are not known. Such a model is still served with token ids.
 absl::StatusOr<TokenizerDescription> ReadFiles(const std::string& folder,
                                                const Settings& settings) {
   std::string path = folder + "/tokenizer.json";

@@ -41,7 +41,8 @@ class Tokenizer {
   static absl::StatusOr<Tokenizer> Load(const std::string& path);
   static absl::StatusOr<Tokenizer> FromJson(JsonField config);
   // The tokenizer of the checkpoint in `folder`, with the settings of its
-  // tokenizer_config.json. None if it has no tokenizer.json or vocab.txt.
+  // tokenizer_config.json. None if it has neither a tokenizer.json nor the
+  // vocab.txt of a BERT or MPNet class.
   static absl::StatusOr<std::optional<Tokenizer>> LoadFromCheckpoint(
       const std::string& folder);
 

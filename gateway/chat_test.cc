@@ -92,6 +92,21 @@ TEST_F(ChatTest, StreamsWholeCharactersAndTheBytesOfEachToken) {
           "[DONE]"));
 }
 
+TEST_F(ChatTest, AlsoStopsAtTheTokenizersEosToken) {
+  WriteFile("tokenizer_config.json", R"({"eos_token": {"content": "<pad>"}})");
+  Start();
+  const auto submit = [&](std::string_view body) {
+    const auto request = SubmitOne(body);
+    Emit(request, {'a'}, "LENGTH");
+    EXPECT_EQ(client_->ReadReply().status, 200);
+    return request;
+  };
+  EXPECT_THAT(submit(Greeting()).stop_tokens(), ElementsAre(kEos, kPad));
+  EXPECT_EQ(submit(Greeting(R"(, "ignore_eos": true)")).stop_tokens_size(), 0);
+  route_ = "/v1/completions";
+  EXPECT_THAT(submit(R"({"prompt": "a"})").stop_tokens(), ElementsAre(kEos));
+}
+
 TEST_F(ChatTest, CancelsWhenTheClientLeaves) {
   Start();
   const auto message = Submit(Greeting(R"(, "n": 2)"));

@@ -56,6 +56,7 @@ absl::StatusOr<std::string> RenderChat(Chat chat, const TextConfig& config) {
 void UseChatDefaults(GenerationSpec& spec) {
   spec.add_special_tokens = false;
   spec.default_max_tokens = std::numeric_limits<int>::max();
+  spec.use_chat_eos = true;
   spec.continues_text = false;
   spec.prompt_field = "messages";
 }

@@ -91,7 +91,11 @@ absl::StatusOr<DecodingRules> MakeDecodingRules(const GenerationSpec& spec,
   for (const std::string& stop : spec.stop_strings) {
     rules.stop_strings.emplace_back(stop);
   }
-  for (const int32_t eos : config.eos_tokens) {
+  TokenIds eos_tokens = config.eos_tokens;
+  if (spec.use_chat_eos && config.chat_eos_token) {
+    eos_tokens.push_back(*config.chat_eos_token);
+  }
+  for (const int32_t eos : eos_tokens) {
     if (!spec.ignore_eos && eos < model.vocabulary_size()) {
       rules.stop_tokens.push_back(eos);
     }

@@ -43,6 +43,8 @@ struct GenerationSpec {
   std::vector<std::string> stop_strings;  // None is empty.
   TokenIds stop_tokens;
   bool ignore_eos = false;
+  // Whether TextConfig::chat_eos_token counts as an end-of-sequence token.
+  bool use_chat_eos = false;
   // No stop token or stop string ends a choice at one of its first so many.
   int min_tokens = 0;
 

@@ -6,7 +6,9 @@
 #include <limits>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "common/status.h"
@@ -46,6 +48,22 @@ absl::Status ReadGenerationConfig(JsonField file, TextConfig& config) {
   return ReadEosTokens(file, config);
 }
 
+// A text that is not one token of the vocabulary is ignored.
+absl::Status ReadChatEosToken(JsonField file, TextConfig& config) {
+  const JsonField token = file["eos_token"];
+  const std::string_view text =
+      (token.is_string() ? token : token["content"]).String().value_or("");
+  if (text.empty()) return absl::OkStatus();
+  const absl::StatusOr<std::vector<int32_t>> ids =
+      config.tokenizer->Encode(text, {.add_special_tokens = false});
+  // A normalizer may have put a word mark before the piece.
+  if (ids.ok() && ids->size() == 1 &&
+      config.tokenizer->Piece(ids->front()).ends_with(text)) {
+    config.chat_eos_token = ids->front();
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<ChatTemplate> LoadChatTemplate(const std::string& folder,
                                               const std::string& file) {
   TENON_ASSIGN_OR_RETURN(std::optional<ChatTemplate> found,
@@ -66,6 +84,10 @@ absl::StatusOr<TextConfig> LoadTextConfig(const std::string& folder,
                                       config, ReadGenerationConfig));
   TENON_ASSIGN_OR_RETURN(config.tokenizer,
                          Tokenizer::LoadFromCheckpoint(folder));
+  if (config.tokenizer) {
+    TENON_RETURN_IF_ERROR(ReadIfPresent(folder + "/tokenizer_config.json",
+                                        config, ReadChatEosToken));
+  }
   config.chat_template = LoadChatTemplate(folder, template_file);
   if (!template_file.empty()) {
     TENON_RETURN_IF_ERROR(config.chat_template.status());

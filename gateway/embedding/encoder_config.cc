@@ -1,5 +1,6 @@
 #include "gateway/embedding/encoder_config.h"
 
+#include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -66,14 +67,21 @@ absl::Status ReadLabels(JsonField file, EncoderConfig& config) {
   return absl::OkStatus();
 }
 
+bool NamesClassifier(JsonField architectures) {
+  const size_t count = architectures.ArraySize().value_or(0);
+  for (size_t i = 0; i < count; ++i) {
+    if (absl::EndsWithIgnoreCase(architectures.at(i).String().value_or(""),
+                                 "ForSequenceClassification")) {
+      return true;
+    }
+  }
+  return false;
+}
+
 absl::Status ReadModelConfig(JsonField file, EncoderConfig& config) {
   config.dtype = file["dtype"].String().value_or(
       file["torch_dtype"].String().value_or("float32"));
-  if (!absl::EndsWithIgnoreCase(
-          file["architectures"].at(0).String().value_or(""),
-          "ForSequenceClassification")) {
-    return absl::OkStatus();
-  }
+  if (!NamesClassifier(file["architectures"])) return absl::OkStatus();
   TENON_RETURN_IF_ERROR(ReadLabels(file, config));
   const JsonField problem = file["problem_type"];
   if (problem.Equals(R"("regression")")) {

@@ -193,7 +193,7 @@ TEST_F(EmbeddingTest, ScoresEachOfManyLabelsAlone) {
 
 TEST_F(EmbeddingTest, RefusesLabelsThatDoNotFitTheScheduler) {
   WriteFile("config.json",
-            R"({"architectures": ["XForSequenceClassification"]})");
+            R"({"architectures": ["XModel", "XForSequenceClassification"]})");
   StartEncoder(1);
   ExpectRefused("/predict", R"({"inputs": "a"})", "has 2 labels", 500);
 }

@@ -96,6 +96,7 @@ cc_library(
         "//common:json",
         "//common:status",
         "//gateway/text:json_field",
+        "//gateway/text:optional_file",
         "//gateway/text:utf8",
         "@deps//:abseil",
         "@deps//:json",

@@ -7,11 +7,11 @@
 #include <string>
 #include <string_view>
 
-#include "absl/functional/function_ref.h"
 #include "absl/strings/match.h"
 #include "common/json.h"
 #include "common/status.h"
 #include "gateway/text/json_field.h"
+#include "gateway/text/optional_file.h"
 #include "gateway/text/utf8.h"
 #include "nlohmann/json.hpp"
 
@@ -20,15 +20,6 @@ namespace {
 
 constexpr int32_t kMaxInt = std::numeric_limits<int32_t>::max();
 constexpr int kMaxUnnamedLabels = 1 << 20;
-
-absl::Status ReadIfPresent(
-    const std::string& path, EncoderConfig& config,
-    absl::FunctionRef<absl::Status(JsonField, EncoderConfig&)> read) {
-  const absl::StatusOr<JsonDocument> document = JsonDocument::ReadFile(path);
-  if (absl::IsNotFound(document.status())) return absl::OkStatus();
-  TENON_RETURN_IF_ERROR(document.status());
-  return WithContext(read(document->root(), config), path);
-}
 
 void ReadRelevanceActivation(JsonField field, EncoderConfig& config) {
   if (!field.is_string()) return;

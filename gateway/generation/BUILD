@@ -160,6 +160,7 @@ cc_library(
         "//common:status",
         "//gateway:chat_template",
         "//gateway/text:json_field",
+        "//gateway/text:optional_file",
         "//gateway/tokenizer",
         "@deps//:abseil",
     ],

@@ -10,21 +10,12 @@
 #include <utility>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "common/status.h"
 #include "gateway/text/json_field.h"
+#include "gateway/text/optional_file.h"
 
 namespace tenon::gateway {
 namespace {
-
-absl::Status ReadIfPresent(
-    const std::string& path, TextConfig& config,
-    absl::FunctionRef<absl::Status(JsonField, TextConfig&)> read) {
-  const absl::StatusOr<JsonDocument> document = JsonDocument::ReadFile(path);
-  if (absl::IsNotFound(document.status())) return absl::OkStatus();
-  TENON_RETURN_IF_ERROR(document.status());
-  return WithContext(read(document->root(), config), path);
-}
 
 absl::Status ReadEosTokens(JsonField file, TextConfig& config) {
   const JsonField eos = file["eos_token_id"];

@@ -31,6 +31,17 @@ cc_library(
 )
 
 cc_library(
+    name = "optional_file",
+    hdrs = ["optional_file.h"],
+    visibility = ["//gateway:__subpackages__"],
+    deps = [
+        ":json_field",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
     name = "ordered_json",
     srcs = ["ordered_json.cc"],
     hdrs = ["ordered_json.h"],

@@ -88,6 +88,7 @@ cc_library(
     deps = [
         ":error",
         ":strings",
+        "//gateway/text:code_point",
         "//gateway/text:utf8",
         "@deps//:abseil",
     ],
@@ -206,6 +207,7 @@ cc_library(
         ":budget",
         ":error",
         ":value",
+        "//gateway/text:code_point",
         "//gateway/text:utf8",
         "@deps//:utf8proc",
     ],

@@ -13,6 +13,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "gateway/jinja/strings.h"
+#include "gateway/text/code_point.h"
 #include "gateway/text/utf8.h"
 
 namespace tenon::gateway::jinja {

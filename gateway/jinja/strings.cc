@@ -13,6 +13,7 @@
 
 #include "gateway/jinja/budget.h"
 #include "gateway/jinja/error.h"
+#include "gateway/text/code_point.h"
 #include "gateway/text/utf8.h"
 
 namespace tenon::gateway::jinja {
@@ -78,11 +79,6 @@ int32_t CodePoint(std::string_view character) {
   utf8proc_iterate(reinterpret_cast<const uint8_t*>(character.data()),
                    character.size(), &code_point);
   return code_point;
-}
-
-void AppendCodePoint(int32_t code_point, std::string& text) {
-  uint8_t bytes[4];
-  text.append(bytes, bytes + utf8proc_encode_char(code_point, bytes));
 }
 
 bool IsSpace(std::string_view character) {

@@ -15,7 +15,6 @@
 namespace tenon::gateway::jinja {
 
 int32_t CodePoint(std::string_view character);
-void AppendCodePoint(int32_t code_point, std::string& text);
 bool IsSpace(std::string_view character);
 bool IsPrintable(int32_t code_point);
 

@@ -3,6 +3,13 @@
 package(default_visibility = ["//visibility:private"])
 
 cc_library(
+    name = "code_point",
+    hdrs = ["code_point.h"],
+    visibility = ["//gateway:__subpackages__"],
+    deps = ["@deps//:utf8proc"],
+)
+
+cc_library(
     name = "json_field",
     srcs = ["json_field.cc"],
     hdrs = ["json_field.h"],

@@ -31,6 +31,7 @@ cc_library(
         ":unicode",
         ":word_model",
         "//common:status",
+        "//gateway/text:code_point",
         "//gateway/text:json_field",
         "//gateway/text:utf8",
         "@deps//:abseil",
@@ -155,6 +156,7 @@ cc_library(
         ":sequence",
         ":unicode",
         "//common:status",
+        "//gateway/text:code_point",
         "//gateway/text:json_field",
         "@deps//:abseil",
         "@deps//:utf8proc",
@@ -269,6 +271,7 @@ cc_library(
     hdrs = ["unicode.h"],
     deps = [
         "//common:status",
+        "//gateway/text:code_point",
         "//gateway/text:utf8",
         "@deps//:abseil",
         "@deps//:utf8proc",

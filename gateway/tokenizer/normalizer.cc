@@ -10,6 +10,7 @@
 
 #include "absl/strings/ascii.h"
 #include "common/status.h"
+#include "gateway/text/code_point.h"
 #include "gateway/tokenizer/character_map.h"
 #include "gateway/tokenizer/component.h"
 #include "gateway/tokenizer/regex.h"

@@ -11,6 +11,7 @@
 
 #include "absl/strings/ascii.h"
 #include "common/status.h"
+#include "gateway/text/code_point.h"
 #include "gateway/text/utf8.h"
 #include "utf8proc.h"
 
@@ -52,16 +53,6 @@ absl::Status AppendNormalized(std::string_view text, NormalForm form,
 }
 
 }  // namespace
-
-void AppendCodePoint(int32_t point, std::string& text) {
-  if (point < 0x80) {
-    text += static_cast<char>(point);
-    return;
-  }
-  uint8_t bytes[4];
-  const auto length = utf8proc_encode_char(point, bytes);
-  text.append(reinterpret_cast<const char*>(bytes), length);
-}
 
 bool IsWhiteSpace(int32_t point) {
   if (point < 0x80) return absl::ascii_isspace(point);

@@ -23,8 +23,6 @@ inline int32_t TakeCodePoint(std::string_view& text) {
   return point;
 }
 
-void AppendCodePoint(int32_t point, std::string& text);
-
 // Replaces each character with what `rewrite(code_point, output)` appends.
 template <typename Rewrite>
 void RewriteCharacters(std::string& text, Rewrite rewrite) {

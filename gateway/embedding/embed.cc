@@ -67,20 +67,10 @@ absl::StatusOr<Batch> ReadInputs(JsonField body, std::string_view key,
   TENON_ASSIGN_OR_RETURN(Batch batch, Batch::Start(body, encoder, call));
   const auto add = [&](JsonField input) -> absl::Status {
     if (input.is_array()) return batch.AddIds(input);
-    if (!input.is_string()) {
-      return input.Invalid("must be a string or an array of token ids");
-    }
     TENON_ASSIGN_OR_RETURN(const TokenIds ids, batch.TokenizeFirst(input));
     return batch.AddTexts(input, ids);
   };
-  const JsonField inputs = body[key];
-  if (inputs.at(0).is_string() || inputs.at(0).is_array()) {
-    TENON_RETURN_IF_ERROR(
-        openai::CheckCount(inputs, call.limits.max_sequences));
-    TENON_RETURN_IF_ERROR(inputs.ForEachElement(add));
-  } else {
-    TENON_RETURN_IF_ERROR(add(inputs));
-  }
+  TENON_RETURN_IF_ERROR(openai::ForEachPrompt(body[key], call.limits, add));
   return batch;
 }
 

@@ -51,25 +51,31 @@ absl::StatusOr<TokenIds> ReadTokenIds(JsonField list) {
   return ids;
 }
 
+absl::Status ForEachPrompt(JsonField field, const RequestLimits& limits,
+                           absl::FunctionRef<absl::Status(JsonField)> visit) {
+  const auto check_and_visit = [&](JsonField prompt) -> absl::Status {
+    if (prompt.is_string() || prompt.is_array()) return visit(prompt);
+    return prompt.Invalid("must be a string or an array of token ids");
+  };
+  if (!field.at(0).is_string() && !field.at(0).is_array()) {
+    return check_and_visit(field);
+  }
+  TENON_RETURN_IF_ERROR(CheckCount(field, limits.max_sequences));
+  return field.ForEachElement(check_and_visit);
+}
+
 absl::StatusOr<std::vector<Prompt>> ReadPrompts(JsonField field,
                                                 const RequestLimits& limits) {
   std::vector<Prompt> prompts;
   const auto add = [&](JsonField prompt) -> absl::Status {
     if (prompt.is_array()) {
       TENON_ASSIGN_OR_RETURN(prompts.emplace_back(), ReadTokenIds(prompt));
-    } else if (prompt.is_string()) {
-      prompts.emplace_back(std::string(*prompt.String()));
     } else {
-      return prompt.Invalid("must be a string or an array of token ids");
+      prompts.emplace_back(std::string(*prompt.String()));
     }
     return absl::OkStatus();
   };
-  if (field.at(0).is_string() || field.at(0).is_array()) {
-    TENON_RETURN_IF_ERROR(CheckCount(field, limits.max_sequences));
-    TENON_RETURN_IF_ERROR(field.ForEachElement(add));
-  } else {
-    TENON_RETURN_IF_ERROR(add(field));
-  }
+  TENON_RETURN_IF_ERROR(ForEachPrompt(field, limits, add));
   return prompts;
 }
 

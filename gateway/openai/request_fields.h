@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "gateway/generation/request_limits.h"
 #include "gateway/generation/spec.h"
@@ -36,7 +37,12 @@ absl::Status CheckCount(JsonField list, size_t max);
 
 absl::StatusOr<TokenIds> ReadTokenIds(JsonField list);
 
-// Reads a string, a list of ids, or a list of either.
+// `field` is a string, a list of ids, or a list of either. Visits each string
+// and each list of ids, and stops at the first error.
+absl::Status ForEachPrompt(JsonField field, const RequestLimits& limits,
+                           absl::FunctionRef<absl::Status(JsonField)> visit);
+
+// Reads the prompts that ForEachPrompt visits.
 absl::StatusOr<std::vector<Prompt>> ReadPrompts(JsonField field,
                                                 const RequestLimits& limits);
 

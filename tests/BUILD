@@ -73,7 +73,7 @@ pytest_test(
     size = "medium",
     data = [
         "//cli:tenon",
-        "//tests/support:checkpoints",
+        "//tests/support:families",
         "//tests/support:server",
     ],
 )

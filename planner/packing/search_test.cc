@@ -128,7 +128,7 @@ TEST(SearchTest, GivesValidAlignedPackingsNoLargerThanGreedyOnes) {
 TEST(SearchTest, FindsAndProvesTheOptimumOfBruteForce) {
   std::mt19937 random(2);
   int above_the_bound = 0;
-  for (int trial = 0; trial < 3000; ++trial) {
+  for (int trial = 0; trial < 10000; ++trial) {
     SCOPED_TRACE(trial);
     const Buffers buffers = FullBuffers(9, 4 + trial % 4, 4, random);
     const int64_t optimum = Optimum(buffers);
@@ -179,7 +179,7 @@ TEST(SearchTest, StopsAtEachOfItsLimits) {
   EXPECT_EQ(size({.capacity = greedy}), greedy);
   EXPECT_EQ(size({.capacity = LowerBound(buffers) - 1}), greedy);
   EXPECT_LT(size({.capacity = greedy - 1}), greedy);
-  EXPECT_LT(size({.work = 20'000'000}), size({.work = 1}));
+  EXPECT_LT(size({.work = 20'000'000}), greedy);
   EXPECT_EQ(PackTightly(buffers).offsets, PackTightly(buffers).offsets);
 }
 

@@ -166,6 +166,7 @@ cc_library(
         "//kernels:backends",
         "//kernels:device_description",
         "//kernels/cuda:device_info",
+        "//kernels/exported:declarations",
         "//models:checkpoint",
         "//models:load_graph",
         "//planner:plan",

@@ -17,6 +17,7 @@
 #include "kernels/backends.h"
 #include "kernels/cuda/device_info.h"
 #include "kernels/device_description.h"
+#include "kernels/exported/declarations.h"
 #include "models/checkpoint.h"
 #include "models/load_graph.h"
 #include "planner/plan.h"
@@ -66,6 +67,7 @@ absl::Status RunPlan(const PlanFlags& flags) {
   std::vector<std::string> notices;
   planner::v1::PlanRequest request;
   *request.mutable_options() = flags.options;
+  *request.mutable_operators() = kernels::exported::DeclareOperators();
   TENON_ASSIGN_OR_RETURN(*request.mutable_device(),
                          ChooseDevice(flags, notices));
   TENON_ASSIGN_OR_RETURN(

@@ -116,6 +116,21 @@ def test_no_family_needs_its_weights(name, tmp_path):
         assert assumed[part] == stored[part]
 
 
+def test_an_exported_graph(tmp_path):
+    linear, relu = torch.nn.Linear, torch.nn.ReLU
+    model = torch.nn.Sequential(linear(64, 256), relu(), linear(256, 128), relu(), linear(128, 16))
+    shapes = [{0: torch.export.Dim("batch", max=32)}]
+    program = torch.export.export(model.eval(), (torch.ones(2, 64),), dynamic_shapes=shapes)
+    torch.export.save(program, tmp_path / "mlp.pt2")
+
+    report = plan(tmp_path / "mlp.pt2", "--device=cpu", f"--html={tmp_path}/plan.html")
+    assert (report["kind"], report["limits"]) == ("exported", {"max_batch_rows": 32})
+    assert report["memory"]["weight_bytes"] >= 4 * sum(p.numel() for p in model.parameters())
+    assert report["memory"]["arena_bytes"] == 4 * 32 * (256 + 128)
+    assert sum(report["fusions"].values()) == 2
+    assert (tmp_path / "plan.html").read_text().count("<rect") == len(report["arena"]["buffers"])
+
+
 def test_stored_weights_overrule_the_stated_type(tmp_path):
     checkpoint = write_checkpoint(TINY["llama"][0], tmp_path)
     stored = plan(checkpoint, *CUDA_80)

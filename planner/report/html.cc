@@ -55,7 +55,7 @@ constexpr std::string_view kColors[] = {
 constexpr int kHeight = 560;
 constexpr int kMargin = 10;
 constexpr int kLineHeight = 13;
-constexpr int kMinNodeWidth = 16;
+constexpr int kMinNodeWidth = 40;
 constexpr int kMinWidth = 1100;
 constexpr int kAxisWidth = 76;
 

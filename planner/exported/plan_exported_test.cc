@@ -141,6 +141,18 @@ TEST(ConstantTest, ComeFirstUnlessTheyAreWrittenTo) {
             "%r = mul.Tensor(self=%sum, other=%k) return(%r)");
 }
 
+TEST(BatchTest, ASqueezeMustSpareTheAxisOfTheRows) {
+  const auto symbol_of = [](std::string_view call) {
+    const v1::PlanResponse response = Planned(MakeRequest(
+        MakeGraph(absl::StrCat("graph(%x): %r = aten.", call, " return(%r)"),
+                  "x=B,1 r=B")));
+    return std::string(response.exported().signature().batch_symbol());
+  };
+  EXPECT_EQ(symbol_of("squeeze.dim(self=%x, dim=-1)"), "B");
+  EXPECT_EQ(symbol_of("squeeze.default(self=%x)"), "");
+  EXPECT_EQ(symbol_of("squeeze.dims(self=%x, dim=[0, 1])"), "");
+}
+
 TEST(RefusalTest, ListsEveryUnsupportedOperatorOnce) {
   v1::PlanRequest request =
       MakeRequest(MakeGraph("graph(%x): %a = my.b(self=%x) %b = my.a(self=%a) "

@@ -192,6 +192,11 @@ Rows RowTracker::Apply(const ir::Node& node, int result) const {
         return rows_[value].axis < RankOf(value) - NumTrailingAxes(node);
       }));
     case RowRule::kReshape:
+      // It would drop the axis of a single row, whatever the metadata says.
+      if (is_sole && AtenName(node) == "squeeze" &&
+          NamesAxis(ArgumentOf(node, "dim"), sole)) {
+        return {};
+      }
       if (is_sole) return Reshape(sole, result);
       return operands.empty() && FromShape(result).kind == Rows::kUniform
                  ? Rows{Rows::kUniform}

@@ -39,6 +39,7 @@ cc_library(
     srcs = ["row_batcher.cc"],
     hdrs = ["row_batcher.h"],
     deps = [
+        "//common:byte_size",
         "//common:exported_proto",
         "//common:ir",
         "//common:status",

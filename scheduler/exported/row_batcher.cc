@@ -9,15 +9,19 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "common/byte_size.h"
 #include "common/status.h"
 
 namespace tenon::scheduler {
 namespace {
 
-int64_t BytesOf(const InferJob& job) {
+// They must fit one message between the services, which has at most 512 MiB.
+constexpr int64_t kMaxOutputBytes = 500 * kMiB;
+
+int64_t BytesOf(const Tensors& tensors) {
   int64_t bytes = 0;
-  for (const ir::TensorData& input : job.inputs) {
-    bytes += std::ssize(input.data());
+  for (const ir::TensorData& tensor : tensors) {
+    bytes += std::ssize(tensor.data());
   }
   return bytes;
 }
@@ -68,7 +72,17 @@ absl::Status Deliver(std::span<const RowSlice> batch, Tensors outputs) {
       return absl::InternalError("an output lacks the rows of its batch");
     }
   }
+  // A request that is spread over batches shows its size in the first.
+  const int64_t row_bytes = total == 0 ? 0 : BytesOf(outputs) / total;
   for (int64_t row = 0; const auto& [job, first_row, rows] : batch) {
+    if (row_bytes > 0 && job->rows > kMaxOutputBytes / row_bytes) {
+      End(*job,
+          InvalidArgument("the outputs would take more than ",
+                          FormatByteSize(kMaxOutputBytes), "; send at most ",
+                          kMaxOutputBytes / row_bytes, " rows in a request"));
+      row += rows;
+      continue;
+    }
     AppendRows(outputs, row, rows, job->outputs);
     row += rows;
     if (first_row + rows == job->rows) End(*job, std::move(job->outputs));
@@ -80,7 +94,7 @@ absl::Status Deliver(std::span<const RowSlice> batch, Tensors outputs) {
 
 void RowBatcher::Add(InferJob job) {
   job.rows = max_rows_ == 0 ? 1 : job.inputs[0].shape(0);
-  waiting_bytes_ += BytesOf(job);
+  waiting_bytes_ += BytesOf(job.inputs);
   queue_.push_back(std::make_shared<InferJob>(std::move(job)));
 }
 
@@ -103,7 +117,7 @@ std::vector<RowSlice> RowBatcher::TakeBatch() {
     job.rows_taken += rows;
     if (is_wanted) room -= rows;
     if (rows == left) {
-      waiting_bytes_ -= BytesOf(job);
+      waiting_bytes_ -= BytesOf(job.inputs);
       queue_.erase(entry);
     }
   }

@@ -82,6 +82,24 @@ TEST_F(RowBatcherTest, KeepsDependentRowsApartAndWhole) {
   EXPECT_THAT(runs_, ElementsAre("abc", "d"));
 }
 
+TEST_F(RowBatcherTest, RefusesHugeOutputsAfterTheirFirstBatch) {
+  RowBatcher batcher(1);
+  const std::string text(1000, 'a');
+  Add(batcher, text);
+  int runs = 0;
+  while (batcher.waiting_requests() > 0 && runs < 2) {
+    RunBatch(batcher.TakeBatch(),
+             [&](Tensors tensors) -> absl::StatusOr<Tensors> {
+               ++runs;
+               tensors[0].set_shape(1, 1 << 20);
+               tensors[0].mutable_data()->resize(1 << 20);
+               return tensors;
+             });
+  }
+  EXPECT_EQ(runs, 1);
+  EXPECT_THAT(answers_, ElementsAre(testing::Pair(text, "INVALID_ARGUMENT")));
+}
+
 TEST_F(RowBatcherTest, EveryRequestGetsItsOwnAnswerOnce) {
   std::mt19937 random(1);
   std::stop_source stopped;

@@ -15,8 +15,8 @@
 namespace tenon::kernels::exported {
 namespace {
 
-// Protobuf's limit is 2 GiB.
-constexpr int64_t kMaxOutputBytes = 2000 * kMiB;
+// They must fit one message between the services, which has at most 512 MiB.
+constexpr int64_t kMaxOutputBytes = 500 * kMiB;
 
 // The elements from the first of a tensor to its last.
 absl::StatusOr<int64_t> Extent(const Dims& shape, const Dims& strides) {

@@ -21,9 +21,9 @@ TEST(DatasetTest, ReadsTextsIdsAndChats) {
                    R"({"messages": [{"role": "user"}], "max_tokens": null})",
                    9),
       IsOkAndHolds(ElementsAre(
-          FieldsAre(false, R"("prompt":"a\n\"b\"","max_tokens":9)"),
-          FieldsAre(false, R"("prompt":[1,2],"max_tokens":3)"),
-          FieldsAre(true, R"("messages":[{"role":"user"}],"max_tokens":9)"))));
+          FieldsAre(false, R"("prompt":"a\n\"b\"","max_tokens":9)", 0),
+          FieldsAre(false, R"("prompt":[1,2],"max_tokens":3)", 0),
+          FieldsAre(true, R"("messages":[{"role":"user"}],"max_tokens":9)", 0))));
 }
 
 TEST(DatasetTest, NamesTheLineAndTheCause) {

@@ -2,7 +2,6 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import grpc
 import numpy as np
@@ -24,7 +23,7 @@ class Client:
         self.server = server
         self.api = getattr(tritonclient, protocol)
         if protocol == "grpc":
-            self.triton = self.api.InferenceServerClient(server.grpc, channel_args=NO_PROXY)
+            self.triton = self.api.InferenceServerClient(server.grpc_address(), channel_args=NO_PROXY)
         else:
             self.triton = self.api.InferenceServerClient(server.url.removeprefix("http://"))
 
@@ -44,12 +43,8 @@ class Client:
         return [result.as_numpy(output.name) for output in response.outputs]
 
 
-@contextmanager
 def served(archive, *flags):
-    with serve(archive, "--grpc-port=0", "--device=cpu", *flags) as server:
-        line = next(line for line in server.processes["tenon"].log if "gRPC" in line)
-        server.grpc = line.split()[-1]
-        yield server
+    return serve(archive, "--grpc-port=0", "--device=cpu", *flags)
 
 
 def assert_close(actual, expected):
@@ -124,7 +119,7 @@ def test_typed_contents_and_byte_counts_over_grpc(dlrm):
     ids.contents.int64_contents.extend(inputs["ids"].flatten().tolist())
     dense = request.inputs.add(name="dense", datatype="FP32", shape=[2, 13])
     dense.contents.fp32_contents.extend(inputs["dense"].flatten().tolist())
-    with grpc.insecure_channel(dlrm.server.grpc, NO_PROXY) as channel:
+    with grpc.insecure_channel(dlrm.server.grpc_address(), NO_PROXY) as channel:
         infer = service_pb2_grpc.GRPCInferenceServiceStub(channel).ModelInfer
         clicks = np.frombuffer(infer(request).raw_output_contents[0], np.float32)
         assert_close([clicks.reshape(2, 1)], dlrm.run(inputs))

@@ -43,3 +43,13 @@ pytest_test(
     ],
     python = "@benchmarks_python//:python",
 )
+
+python_binary(
+    name = "batching",
+    data = [
+        "//cli:tenon",
+        "//tests/support:exported_models",
+        "//tests/support:server",
+    ],
+    main = "batching.py",
+)

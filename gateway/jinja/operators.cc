@@ -255,6 +255,7 @@ Value Slice(const Value& sequence, const Value& start, const Value& stop,
     return count > 0 ? Characters(sequence.string(), first, count, stride) : "";
   }
   std::vector<Value> items;
+  items.reserve(std::max<int64_t>(count, 0));
   for (int64_t i = 0; i < count; ++i) {
     items.push_back(sequence.items()[first + i * stride]);
   }

@@ -97,7 +97,7 @@ void Intake::Conclude(absl::StatusOr<Prepared> prepared, WordError word_error,
   if (work == nullptr) {
     metrics_.RecordRequest(prepared.status().code());
     return exchange.Respond(prepared.ok()
-                                ? std::get<http::Response>(*std::move(prepared))
+                                ? std::get<http::Response>(*prepared)
                                 : word_error(prepared.status()));
   }
   if (const auto ticket = dispatcher_.Submit(

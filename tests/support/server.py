@@ -94,6 +94,10 @@ class Server:
                 if line.startswith(b"data: {"):
                     yield json.loads(line.removeprefix(b"data: "))
 
+    def grpc_address(self) -> str:
+        """Of a `tenon serve` that was given --grpc-port."""
+        return str(re.findall(r"gRPC at (\S+)", "".join(self.processes["tenon"].log))[0])
+
     def metric(self, name: str) -> float:
         """Sums a metric of /metrics over its labels."""
         pattern = rf"^{re.escape(name)}(?:{{.*}})? (\S+)$"

@@ -23,7 +23,9 @@ class Client:
         self.server = server
         self.api = getattr(tritonclient, protocol)
         if protocol == "grpc":
-            self.triton = self.api.InferenceServerClient(server.grpc_address(), channel_args=NO_PROXY)
+            self.triton = self.api.InferenceServerClient(
+                server.grpc_address(), channel_args=NO_PROXY
+            )
         else:
             self.triton = self.api.InferenceServerClient(server.url.removeprefix("http://"))
 
@@ -218,11 +220,12 @@ def test_text_routes_refuse_a_graph(dlrm):
 def test_all_unsupported_operators_are_listed_at_load(tmp_path):
     class Spectral(torch.nn.Module):
         def forward(self, x):
-            return torch.linalg.det(x) + torch.special.zeta(x, x).sum()
+            x = torch.nn.functional.dropout(x, training=True)
+            return torch.linalg.det(x) + torch.special.zeta(x, x).sum() + x[x > 0].sum()
 
     archive = tmp_path / "model.pt2"
     torch.export.save(torch.export.export(Spectral(), (torch.ones(2, 2),)), archive)
     with Process(TENON, "serve", archive, "--port=0") as process:
         assert process.wait() != 0
-    assert "linalg_det" in "".join(process.log)
-    assert "special_zeta" in "".join(process.log)
+    for operator in ("linalg_det", "special_zeta", "in training mode", "by a mask"):
+        assert operator in "".join(process.log)

@@ -85,11 +85,11 @@ def test_adjusted_logits_choose_the_token_and_leave_its_logprob(server, model, n
 
 def test_min_p_keeps_the_tokens_that_transformers_keeps(server, model):
     scores = model(torch.tensor([[5]])).logits[:, -1]
-    for warp in (TemperatureLogitsWarper(1.5), MinPLogitsWarper(0.4)):
+    for warp in (TemperatureLogitsWarper(1.5), MinPLogitsWarper(0.6)):
         scores = warp(None, scores)
     kept = set(scores[0].isfinite().nonzero().flatten().tolist())
     assert 2 < len(kept) < 20
-    settings = {"temperature": 1.5, "min_p": 0.4, "max_tokens": 1, "n": 128}
+    settings = {"temperature": 1.5, "min_p": 0.6, "max_tokens": 1, "n": 128}
     drawn = {
         choice["token_ids"][0]
         for seed in range(3)

@@ -1,10 +1,12 @@
 #include "planner/exported/operators.h"
 
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "common/exported.pb.h"
 #include "common/ir.h"
@@ -26,6 +28,30 @@ std::vector<int> InputsNamed(
   return values;
 }
 
+// What is wrong with a call to a declared operator that no input can make run.
+std::string_view UnsupportedUse(const ir::Graph& graph, const ir::Node& node) {
+  const std::string_view name = AtenName(node);
+  const auto is_positive = [&](std::string_view argument) {
+    return NumberIn(ArgumentOf(node, argument)).value_or(0) > 0;
+  };
+  if ((ArgumentOf(node, "train").boolean() && is_positive("p")) ||
+      is_positive("dropout_p")) {
+    return " in training mode";
+  }
+  if (ArgumentOf(node, "accumulate").boolean()) return " that accumulates";
+  if (const std::optional<int> weight = InputOf(node, "weight");
+      name == "convolution" && weight &&
+      graph.values(*weight).shape_size() > 4) {
+    return " in three dimensions";
+  }
+  for (const int index : InputsIn(node, ArgumentOf(node, "indices"))) {
+    if (name == "index" && graph.values(index).dtype() == ir::DTYPE_BOOL) {
+      return " by a mask";
+    }
+  }
+  return "";
+}
+
 }  // namespace
 
 Operators::Operators(
@@ -37,9 +63,11 @@ Operators::Operators(
 }
 
 absl::Status Operators::CheckSupported(const ir::Graph& graph) const {
-  std::set<std::string_view> missing;
+  std::set<std::string> missing;
   for (const ir::Node& node : graph.nodes()) {
-    if (!Has(node.call().target())) missing.insert(node.call().target());
+    const std::string& target = node.call().target();
+    const std::string_view use = UnsupportedUse(graph, node);
+    if (!Has(target) || !use.empty()) missing.insert(absl::StrCat(target, use));
   }
   if (missing.empty()) return absl::OkStatus();
   return InvalidArgument("the graph calls ", missing.size(), " unsupported ",

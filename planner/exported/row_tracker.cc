@@ -284,7 +284,7 @@ Rows RowTracker::Einsum(const ir::Node& node, int result) const {
       absl::StrSplit(absl::StrReplaceAll(ArgumentOf(node, "equation").text(),
                                          {{" ", ""}, {"->", ","}}),
                      ',');
-  const Rows rows = Align(operands, result);
+  Rows rows = Align(operands, result);
   const auto letter = [&](const std::string& term, int value, int axis) {
     const bool is_plain =
         term.size() == RankOf(value) && term.find('.') == std::string::npos;

@@ -103,7 +103,7 @@ absl::StatusOr<Tensors> ExportedRunner::RunOnce(Tensors inputs) {
   // A service that has come back has no program.
   if (absl::IsUnavailable(response.status()) ||
       absl::IsFailedPrecondition(response.status())) {
-    const absl::Status lost = absl::UnavailableError(
+    absl::Status lost = absl::UnavailableError(
         absl::StrCat("lost the kernel service: ", response.status().message()));
     {
       const absl::MutexLock lock(mutex_);

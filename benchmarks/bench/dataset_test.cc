@@ -23,7 +23,8 @@ TEST(DatasetTest, ReadsTextsIdsAndChats) {
       IsOkAndHolds(ElementsAre(
           FieldsAre(false, R"("prompt":"a\n\"b\"","max_tokens":9)", 0),
           FieldsAre(false, R"("prompt":[1,2],"max_tokens":3)", 0),
-          FieldsAre(true, R"("messages":[{"role":"user"}],"max_tokens":9)", 0))));
+          FieldsAre(true, R"("messages":[{"role":"user"}],"max_tokens":9)",
+                    0))));
 }
 
 TEST(DatasetTest, NamesTheLineAndTheCause) {

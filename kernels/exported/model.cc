@@ -76,8 +76,10 @@ class ConstantFolder {
       return absl::OkStatus();
     }
     absl::StatusOr<Tensor> weight = ReadWeight(context_, declared.weight());
-    if (weight.ok()) values_[value] = *std::move(weight);
-    return WithContext(weight.status(), "the weight ", declared.name());
+    TENON_RETURN_IF_ERROR(
+        WithContext(weight.status(), "the weight ", declared.name()));
+    values_[value] = *std::move(weight);
+    return absl::OkStatus();
   }
 
   absl::Status HandOver(int value) {

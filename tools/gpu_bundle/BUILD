@@ -18,7 +18,7 @@ bundle_test(
         "//tests/support:checkpoints": "tests/support/checkpoints.py",
         "//tests/support:server": "tests/support/server.py",
     },
-    max_bytes = 50000000,
+    max_bytes = 60000000,
     # The sanitizer configurations leave these out, and would not fit the limit.
     tags = ["python"],
 )

@@ -74,10 +74,11 @@ Tensor TriangleIndices(Context& c, int64_t rows, int64_t columns,
     return {};
   }
   std::vector<int16_t> pairs;
-  for (int16_t row = 0; row < rows; ++row) {
-    for (int16_t column = 0; column < columns; ++column) {
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; ++column) {
       if (kUpper ? column - row >= offset : column - row <= offset) {
-        pairs.insert(pairs.end(), {row, column});
+        pairs.push_back(row);
+        pairs.push_back(column);
       }
     }
   }

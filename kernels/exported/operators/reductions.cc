@@ -119,7 +119,7 @@ Tensor Variance(Context& c, const Tensor& self, const OptionalDims& dims,
   const Tensor squares = Map(c, Function::kSubtract, {self, mean});
   MapInto(c, squares, Function::kMultiply, {squares, squares});
   Tensor result = Reduce(c, Kind::kSum, squares, dims, keepdim, DType::kF32);
-  const double count = self.count() / std::max<int64_t>(mean.count(), 1);
+  const int64_t count = self.count() / std::max<int64_t>(mean.count(), 1);
   MapInto(c, result, Function::kDivide,
           {result, std::max(count - correction.value_or(1), 0.0)});
   return result;

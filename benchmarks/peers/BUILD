@@ -53,3 +53,12 @@ python_binary(
     ],
     main = "batching.py",
 )
+
+python_binary(
+    name = "tokenizer",
+    data = [
+        "//benchmarks/gateway:tokenizer_benchmark",
+        "//gateway/tokenizer:samples",
+    ],
+    main = "tokenizer.py",
+)

@@ -184,8 +184,11 @@ cc_library(
     srcs = ["rpc.cc"],
     hdrs = ["rpc.h"],
     deps = [
+        ":status",
+        ":tls",
         "@deps//:abseil",
         "@deps//:grpc",
+        "@deps//:grpc_reflection",
     ],
 )
 
@@ -256,6 +259,18 @@ cc_library(
     deps = [
         ":status",
         "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "tls",
+    srcs = ["tls.cc"],
+    hdrs = ["tls.h"],
+    deps = [
+        ":mapped_file",
+        ":status",
+        "@deps//:abseil",
+        "@deps//:crypto",
     ],
 )
 

@@ -120,6 +120,12 @@ cc_library(
 )
 
 cc_library(
+    name = "grpc_reflection",
+    linkopts = ["-lgrpc++_reflection"],
+    deps = [":grpc"],
+)
+
+cc_library(
     name = "gtest",
     testonly = True,
     linkopts = [

@@ -29,6 +29,9 @@ absl::Status Monitor::CheckProgress(TimePoint now) const {
         absl::StrCat("the scheduler has been silent for more than ",
                      absl::FormatDuration(max_silence_)));
   }
+  if (!stats_.unavailable_reason().empty()) {
+    return absl::UnavailableError(stats_.unavailable_reason());
+  }
   if (absl::Milliseconds(stats_.stalled_ms()) > max_stall_) {
     return absl::UnavailableError(
         absl::StrCat("a step has been running for more than ",

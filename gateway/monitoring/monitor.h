@@ -22,7 +22,8 @@ class Monitor : public DispatchObserver {
           absl::Duration max_silence)
       : metrics_(metrics), max_stall_(max_stall), max_silence_(max_silence) {}
 
-  // Unavailable if a connected scheduler is stuck or has fallen silent.
+  // Unavailable if a connected scheduler refuses requests, is stuck or has
+  // fallen silent.
   absl::Status CheckProgress(TimePoint now) const;
 
   // A summary of the last few seconds, if they have passed and were busy.

@@ -1,0 +1,94 @@
+#include "gateway/constraints/ebnf.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+namespace tenon::gateway {
+
+std::string EbnfLiteral(std::string_view text) {
+  std::string literal = "\"";
+  for (const char c : text) {
+    if (absl::ascii_iscntrl(c)) {
+      // "\x" would take any hexadecimal digits that follow.
+      absl::StrAppend(&literal, "\\u",
+                      absl::Hex(static_cast<uint8_t>(c), absl::kZeroPad4));
+      continue;
+    }
+    if (c == '"' || c == '\\') literal += '\\';
+    literal += c;
+  }
+  return literal + '"';
+}
+
+std::string Grammar::Rule::name() const { return absl::StrCat("g", index); }
+
+Grammar::Rule Grammar::NewRule() {
+  if (rules_.size() >= kMaxRules) budget_.Exhaust();
+  rules_.emplace_back();
+  return {static_cast<int>(rules_.size() - 1)};
+}
+
+void Grammar::Add(Rule rule, const std::vector<Symbol>& alternative) {
+  if (budget_.exhausted()) return;
+  Alternative added{.rule = rule};
+  for (const Symbol& symbol : alternative) {
+    absl::StrAppend(&added.text, " ", symbol.rule ? symbol.rule->name() : "",
+                    symbol.text);
+    if (symbol.rule && !MatchesSomething(*symbol.rule)) {
+      rules_[symbol.rule->index].waiting.push_back(alternatives_.size());
+      ++added.missing;
+    }
+  }
+  bytes_ += added.text.size();
+  if (bytes_ > kMaxBytes) budget_.Exhaust();
+  rules_[rule.index].alternatives.push_back(alternatives_.size());
+  if (alternatives_.emplace_back(std::move(added)).missing == 0) MarkLive(rule);
+}
+
+void Grammar::MarkLive(Rule rule) {
+  for (std::vector<Rule> pending = {rule}; !pending.empty();) {
+    Definition& definition = rules_[pending.back().index];
+    pending.pop_back();
+    definition.live = true;
+    for (const size_t index : std::exchange(definition.waiting, {})) {
+      Alternative& waiting = alternatives_[index];
+      if (--waiting.missing == 0) pending.push_back(waiting.rule);
+    }
+  }
+}
+
+Grammar::Rule Grammar::Shared(std::string_view key,
+                              absl::FunctionRef<void(Rule)> define) {
+  if (const auto known = shared_.find(key); known != shared_.end()) {
+    return known->second;
+  }
+  const Rule rule = NewRule();
+  shared_.emplace(key, rule);
+  define(rule);
+  return rule;
+}
+
+std::string Grammar::Text() const {
+  std::string text;
+  for (Rule rule; rule.index < rules_.size(); ++rule.index) {
+    if (!MatchesSomething(rule)) continue;
+    std::vector<std::string_view> live;
+    for (const size_t index : rules_[rule.index].alternatives) {
+      const Alternative& alternative = alternatives_[index];
+      if (alternative.missing == 0) live.push_back(alternative.text);
+    }
+    absl::StrAppend(&text, rule.name(), " ::=", absl::StrJoin(live, " |"),
+                    "\n");
+  }
+  return text;
+}
+
+}  // namespace tenon::gateway

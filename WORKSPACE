@@ -17,11 +17,13 @@ local_repository(
     path = "tools/offline_rules",
 )
 
-load("//tools:repositories.bzl", "build_environment", "cuda_toolkit", "python_environment")
+load("//tools:repositories.bzl", "build_environment", "cuda_toolkit", "python_environment", "xgrammar_library")
 
 build_environment(name = "deps")
 
 cuda_toolkit(name = "cuda")
+
+xgrammar_library(name = "xgrammar")
 
 python_environment(name = "python")
 

@@ -14,7 +14,12 @@ namespace tenon {
 namespace ir = common::v1;
 
 // Changes when a Program could be misread by an older kernel service.
-inline constexpr int kProgramVersion = 1;
+inline constexpr int kProgramVersion = 2;
+
+// Version 1 lacks only Program.takes_masks.
+constexpr bool CanRunProgramVersion(int version) {
+  return version >= 1 && version <= kProgramVersion;
+}
 
 constexpr ir::DType ToProto(DType dtype) {
   return static_cast<ir::DType>(dtype);

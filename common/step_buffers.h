@@ -24,6 +24,15 @@ inline constexpr int32_t kLastSampledToken = -1;
 // As a sampled token: the logits had a NaN or no finite maximum.
 inline constexpr int32_t kNoToken = -1;
 
+// The 32-bit words of a token mask, which has a bit for each token.
+TENON_HOST_DEVICE constexpr int64_t MaskWords(int64_t vocabulary_size) {
+  return (vocabulary_size + 31) / 32;
+}
+
+TENON_HOST_DEVICE inline bool MaskAllows(const uint32_t* mask, int32_t token) {
+  return (mask[token / 32] >> (token % 32) & 1) != 0;
+}
+
 // The Sampling message of sampling.proto, with its defaults filled in.
 struct SamplingParams {
   uint64_t seed = 0;
@@ -120,6 +129,8 @@ struct alignas(SequenceChunk) StepPacket {
   int32_t num_tokens;
   // The step's first outputs are these scores; the sampled tokens follow.
   int32_t num_scored;
+  // Whether StepBuffers::mask_offsets is this step's by the time it samples.
+  bool has_masks = false;
 
   TENON_HOST_DEVICE const SequenceChunk* chunks() const {
     return reinterpret_cast<const SequenceChunk*>(this + 1);
@@ -178,6 +189,16 @@ struct StepBuffers {
   int32_t* page_tokens;  // [pages + 1, page_size]
   int32_t page_size;
 
+  // Null unless the program takes masks. For each output, how many words after
+  // this pointer its token mask starts, or 0 if it has none. The masks follow
+  // with no gaps, so that one copy uploads it all.
+  uint32_t* mask_offsets;  // [outputs]
+
+  // Null if the output may be any token.
+  TENON_HOST_DEVICE const uint32_t* MaskOf(int64_t output) const {
+    if (!packet->has_masks || mask_offsets[output] == 0) return nullptr;
+    return mask_offsets + mask_offsets[output];
+  }
   TENON_HOST_DEVICE const int32_t* PageTable(int32_t slot) const {
     return page_tables + FlatIndex2(int64_t{slot}, 0, pages_per_slot);
   }
@@ -200,8 +221,10 @@ class StepRegion {
     int64_t page_size;
   };
 
+  // `mask_words` is 0 unless the program takes masks.
   constexpr StepRegion(int64_t max_batch_tokens, int64_t max_sequences,
-                       int64_t pages_per_slot, TokenPages token_pages = {})
+                       int64_t pages_per_slot, TokenPages token_pages = {},
+                       int64_t mask_words = 0)
       : pages_per_slot_(pages_per_slot),
         token_pages_(token_pages),
         // A step may set every entry of every page table, the spare one too.
@@ -218,6 +241,10 @@ class StepRegion {
         last_tokens_(Take((max_sequences + 1) * sizeof(int32_t))),
         page_tables_(
             Take((max_sequences + 1) * pages_per_slot * sizeof(int32_t))) {
+    if (mask_words != 0) {
+      mask_bytes_ = max_sequences * (1 + mask_words) * sizeof(uint32_t);
+      mask_offsets_ = Take(mask_bytes_);
+    }
     if (token_pages.num_pages == 0) return;
     logit_rules_ = Take(max_sequences * sizeof(LogitRules));
     page_tokens_ = Take((token_pages.num_pages + 1) * token_pages.page_size *
@@ -226,6 +253,7 @@ class StepRegion {
 
   constexpr int64_t bytes() const { return bytes_; }
   constexpr int64_t max_packet_bytes() const { return packet_bytes_; }
+  constexpr int64_t max_mask_bytes() const { return mask_bytes_; }
 
   StepBuffers At(std::byte* base) const {
     const auto ints = [base](int64_t offset) {
@@ -247,6 +275,8 @@ class StepRegion {
       buffers.page_tokens = ints(page_tokens_);
       buffers.page_size = static_cast<int32_t>(token_pages_.page_size);
     }
+    if (mask_bytes_ != 0)
+      buffers.mask_offsets = reinterpret_cast<uint32_t*>(base + mask_offsets_);
     return buffers;
   }
 
@@ -261,6 +291,7 @@ class StepRegion {
   int64_t pages_per_slot_;
   TokenPages token_pages_;
   int64_t packet_bytes_;
+  int64_t mask_bytes_ = 0;
   // Offsets.
   int64_t packet_;
   int64_t token_ids_;
@@ -273,6 +304,7 @@ class StepRegion {
   int64_t page_tables_;
   int64_t logit_rules_ = 0;
   int64_t page_tokens_ = 0;
+  int64_t mask_offsets_ = 0;
 };
 
 }  // namespace tenon

@@ -108,9 +108,9 @@ Executor::Executor(const ir::Program& program, Backend& backend)
 
 absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
     const ir::Program& program, Backend& backend) {
-  if (program.version() != kProgramVersion) {
+  if (!CanRunProgramVersion(program.version())) {
     return InvalidArgument("the program has version ", program.version(),
-                           " and this kernel service runs version ",
+                           " and this kernel service runs versions 1 to ",
                            kProgramVersion,
                            "; use the same release of both services");
   }

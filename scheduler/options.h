@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "absl/time/time.h"
 #include "common/byte_size.h"
@@ -22,6 +23,10 @@ struct SchedulerOptions {
   // Whether the loaded program has Program.adjusted_logits. If not, requests
   // with biases, penalties or min_tokens are refused.
   bool can_adjust_logits = true;
+  // The path of a program that compiles grammars: see grammar/host.h. Requests
+  // with a constraint are refused if it is empty, as it must be unless the
+  // loaded program has Program.takes_masks.
+  std::string grammar_host;
 };
 
 }  // namespace tenon::scheduler

@@ -74,10 +74,14 @@ cuda_toolkit = repository_rule(
     attrs = {"_template": attr.label(default = "//tools:cuda.BUILD")},
 )
 
-def _python_environment_impl(ctx):
+def _ensure_environment(ctx):
+    """Returns the prefix of the environment that the rule's `spec` lists."""
     ctx.watch(ctx.attr.spec)
     name = ctx.path(ctx.attr.spec).basename.removesuffix(".txt")
-    prefix = _run(ctx, [ctx.path(ctx.attr._ensure), name], timeout = 3600, quiet = False)
+    return _run(ctx, [ctx.path(ctx.attr._ensure), name], timeout = 3600, quiet = False)
+
+def _python_environment_impl(ctx):
+    prefix = _ensure_environment(ctx)
     ctx.file("python", "#!/bin/sh\nexec '{}/bin/python' \"$@\"\n".format(prefix))
     ctx.file("BUILD", "exports_files([\"python\"])\n", executable = False)
 
@@ -89,4 +93,19 @@ python_environment = repository_rule(
         "_ensure": attr.label(default = "//tools:env/ensure"),
     },
     local = True,
+)
+
+def _xgrammar_library_impl(ctx):
+    (archive,) = ctx.path(_ensure_environment(ctx) + "/sources").readdir()
+    ctx.extract(archive, stripPrefix = archive.basename.removesuffix(".tar.gz"))
+    ctx.template("BUILD", ctx.attr._template, executable = False)
+
+xgrammar_library = repository_rule(
+    doc = "XGrammar's C++ core, out of the source package that tools/env/grammar.txt pins.",
+    implementation = _xgrammar_library_impl,
+    attrs = {
+        "spec": attr.label(default = "//tools:env/grammar.txt"),
+        "_ensure": attr.label(default = "//tools:env/ensure"),
+        "_template": attr.label(default = "//tools:xgrammar.BUILD"),
+    },
 )

@@ -20,6 +20,22 @@ using Prompt = std::variant<std::string, TokenIds>;
 // The most tokens that a request may bias, and that `min_tokens` may ban.
 inline constexpr int kMaxAdjustedTokens = 1024;
 
+// The most bytes of a Constraint's grammar.
+inline constexpr int kMaxGrammarBytes = 1 << 20;
+
+// Allows only answers that are a text of a grammar.
+struct Constraint {
+  // XGrammar's EBNF, with the rule `root`. A special token may stand where a
+  // literal spells it out, unescaped, and its text is then kept in the answer.
+  std::string grammar;
+  // The field of the request that errors blame.
+  std::string field;
+  // If not empty, the answer is free until it has this text, such as
+  // "</think>", and the grammar applies to all that follows, white space too.
+  // No stop token ends the answer before that.
+  std::string start_after;
+};
+
 // Each number is within its own range, and ids are not negative.
 struct GenerationSpec {
   std::vector<Prompt> prompts;
@@ -39,6 +55,7 @@ struct GenerationSpec {
   std::optional<uint64_t> seed;
   std::optional<int> top_logprobs;
   bool score_prompt = false;
+  std::optional<Constraint> constraint;
 
   std::vector<std::string> stop_strings;  // None is empty.
   TokenIds stop_tokens;

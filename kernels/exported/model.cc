@@ -116,9 +116,10 @@ class ConstantFolder {
 
 absl::StatusOr<std::unique_ptr<Model>> Model::Load(
     const ir::ExportedProgram& program, Backend& backend) {
-  if (program.version() != kProgramVersion) {
+  if (!CanRunProgramVersion(program.version())) {
     return InvalidArgument("the program has version ", program.version(),
-                           ", but this service runs version ", kProgramVersion);
+                           ", but this service runs versions 1 to ",
+                           kProgramVersion);
   }
   TENON_ASSIGN_OR_RETURN(
       BoundGraph bound,

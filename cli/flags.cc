@@ -49,6 +49,30 @@ void AddChatTemplateFlag(CLI::App& app, std::string& file) {
       ->check(CLI::ExistingFile);
 }
 
+// The flags and their values have the names that vLLM gives them.
+void AddDialectFlags(CLI::App& app, gateway::DialectOptions& options) {
+  using gateway::CallFormat;
+  using gateway::ReasoningFormat;
+  app.add_option_function<std::string>(
+         "--tool-call-parser",
+         [&](const std::string& name) {
+           options.calls =
+               name == "hermes" ? CallFormat::kHermes : CallFormat::kLlama3Json;
+         },
+         "How the model writes tool calls (default: as its chat template does)")
+      ->check(CLI::IsMember({"hermes", "llama3_json"}));
+  app.add_option_function<std::string>(
+         "--reasoning-parser",
+         [&](const std::string& name) {
+           options.reasoning = name == "none"    ? ReasoningFormat::kNone
+                               : name == "qwen3" ? ReasoningFormat::kMarked
+                                                 : ReasoningFormat::kImplied;
+         },
+         "How it marks its reasoning (default: qwen3 if its chat template has "
+         "<think>, or else none)")
+      ->check(CLI::IsMember({"none", "qwen3", "deepseek_r1"}));
+}
+
 }  // namespace
 
 void AddModelArgument(CLI::App& app, std::string& model) {
@@ -139,6 +163,7 @@ void AddGatewayFlags(CLI::App& app, gateway::GatewayOptions& options) {
                  "The model's name in the API (default: MODEL, or the stem of "
                  "a .pt2 file)");
   AddChatTemplateFlag(app, options.chat_template_file);
+  AddDialectFlags(app, options.dialect);
   app.add_flag("--vllm-metric-names", options.vllm_metric_names,
                "Give /metrics the names that vLLM uses");
 }

@@ -80,6 +80,7 @@ cc_library(
         "//gateway/routing:intake",
         "//gateway/routing:router",
         "//gateway/text:utf8",
+        "//gateway/tools:dialect",
         "//scheduler:client",
         "//scheduler/exported:client",
         "@deps//:abseil",
@@ -115,6 +116,7 @@ cc_test(
         "generate_text_test.cc",
         "intake_test.cc",
         "monitoring_test.cc",
+        "tools_test.cc",
     ],
     deps = [
         ":fake_scheduler",
@@ -126,6 +128,7 @@ cc_test(
         "//gateway/monitoring:monitor",
         "//gateway/openai:errors",
         "//gateway/routing:intake",
+        "//gateway/tokenizer",
         "@deps//:abseil",
         "@deps//:gtest_main",
     ],

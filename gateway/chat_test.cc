@@ -175,8 +175,6 @@ TEST_F(ChatTest, NamesTheFieldThatIsWrong) {
       {"chat_template_kwargs", "[]", "must be an object"},
       {"chat_template_kwargs", R"({"messages": []})", "cannot replace"},
       {"chat_template", R"("x")", "not supported"},
-      {"tools", R"([{}], "tool_choice": "required")", "not supported"},
-      {"tool_choice", R"("required")", "not supported"},
       {"response_format", R"({"type": "json_object"})", "not supported"},
       {"modalities", R"(["audio"])", "not supported"},
   };

@@ -42,8 +42,9 @@ absl::StatusOr<CheckpointFiles> ReadFiles(const GatewayOptions& options) {
     files.text.chat_template = absl::NotFoundError("the model takes no text");
     return files;
   }
-  TENON_ASSIGN_OR_RETURN(files.text,
-                         LoadTextConfig(folder, options.chat_template_file));
+  TENON_ASSIGN_OR_RETURN(
+      files.text,
+      LoadTextConfig(folder, options.chat_template_file, options.dialect));
   if (const absl::Status& chat = files.text.chat_template.status();
       !chat.ok() && !absl::IsNotFound(chat)) {
     LOG(WARNING) << "Chat requests will be refused: " << chat.message();

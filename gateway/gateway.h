@@ -12,6 +12,7 @@
 #include "common/rpc.h"
 #include "gateway/generation/request_limits.h"
 #include "gateway/http/limits.h"
+#include "gateway/tools/dialect.h"
 #include "scheduler/client.h"
 
 namespace tenon::gateway {
@@ -22,6 +23,7 @@ struct GatewayOptions {
   std::string checkpoint_folder;
   // If not empty, replaces the checkpoint's template.
   std::string chat_template_file;
+  DialectOptions dialect;
   std::string served_model_name;
   std::string host = "127.0.0.1";
   // 0 picks a free port.

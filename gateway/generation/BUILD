@@ -162,6 +162,8 @@ cc_library(
         "//gateway/text:json_field",
         "//gateway/text:optional_file",
         "//gateway/tokenizer",
+        "//gateway/tools:dialect",
+        "//gateway/tools:recognition",
         "@deps//:abseil",
     ],
 )

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -27,12 +28,18 @@ size_t CharactersBefore(std::string_view token, std::string_view text) {
   return CountCharacters(text.substr(0, text.size() - token.size()));
 }
 
+bool AddsText(int32_t token, const DecodingRules& rules) {
+  if (std::ranges::binary_search(rules.stop_tokens, token)) return false;
+  return !rules.skip_special_tokens || !rules.tokenizer->IsSpecial(token) ||
+         std::ranges::count(rules.markers, rules.tokenizer->Piece(token)) > 0;
+}
+
 }  // namespace
 
 ChoiceDecoder::ChoiceDecoder(const DecodingRules& rules, int choice)
     : rules_(&rules), choice_(choice), stop_matcher_(rules.stop_strings) {
   if (rules.tokenizer != nullptr) {
-    decoder_.emplace(*rules.tokenizer, rules.skip_special_tokens,
+    decoder_.emplace(*rules.tokenizer, /*skip_special_tokens=*/false,
                      rules.continues_text);
   }
 }
@@ -46,8 +53,7 @@ Delta ChoiceDecoder::Decode(const scheduler::v1::Output& output,
   if (output.has_token()) {
     delta.token = output.token();
     ++tokens_;
-    if (decoder_ &&
-        !std::ranges::binary_search(rules_->stop_tokens, output.token())) {
+    if (decoder_ && AddsText(output.token(), *rules_)) {
       decoder_->Append(output.token(), text);
       delta.text_offset +=
           CharactersBefore(rules_->tokenizer->Bytes(output.token()), text);

@@ -13,6 +13,7 @@
 #include "common/status.h"
 #include "gateway/text/json_field.h"
 #include "gateway/text/optional_file.h"
+#include "gateway/tools/recognition.h"
 
 namespace tenon::gateway {
 namespace {
@@ -67,7 +68,8 @@ absl::StatusOr<ChatTemplate> LoadChatTemplate(const std::string& folder,
 }  // namespace
 
 absl::StatusOr<TextConfig> LoadTextConfig(const std::string& folder,
-                                          const std::string& template_file) {
+                                          const std::string& template_file,
+                                          const DialectOptions& dialect) {
   TextConfig config;
   TENON_RETURN_IF_ERROR(
       ReadIfPresent(folder + "/config.json", config, ReadEosTokens));
@@ -82,6 +84,9 @@ absl::StatusOr<TextConfig> LoadTextConfig(const std::string& folder,
   config.chat_template = LoadChatTemplate(folder, template_file);
   if (!template_file.empty()) {
     TENON_RETURN_IF_ERROR(config.chat_template.status());
+  }
+  if (config.chat_template.ok()) {
+    config.dialect = RecognizeDialect(*config.chat_template, dialect);
   }
   // The parsed file was several times the size of the tokenizer, in pieces too
   // small for malloc to give back by itself.

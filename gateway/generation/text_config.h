@@ -10,6 +10,7 @@
 #include "gateway/chat_template.h"
 #include "gateway/generation/sampling_options.h"
 #include "gateway/tokenizer/tokenizer.h"
+#include "gateway/tools/dialect.h"
 
 namespace tenon::gateway {
 
@@ -23,6 +24,7 @@ struct TextConfig {
   SamplingOptions sampling_defaults;
   // Or why the model cannot chat.
   absl::StatusOr<ChatTemplate> chat_template;
+  Dialect dialect;
 };
 
 // Reads tokenizer.json, generation_config.json and config.json. Any of them may
@@ -31,8 +33,9 @@ struct TextConfig {
 // A chat template that is missing or damaged is no error here, because the rest
 // works without it. One in `template_file`, unless that is empty, replaces the
 // checkpoint's and must load.
-absl::StatusOr<TextConfig> LoadTextConfig(
-    const std::string& folder, const std::string& template_file = "");
+absl::StatusOr<TextConfig> LoadTextConfig(const std::string& folder,
+                                          const std::string& template_file = "",
+                                          const DialectOptions& dialect = {});
 
 }  // namespace tenon::gateway
 

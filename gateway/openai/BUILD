@@ -31,8 +31,10 @@ cc_library(
     srcs = ["chat_request.cc"],
     hdrs = ["chat_request.h"],
     deps = [
+        ":chat_answer",
         ":generation_request",
         ":request_fields",
+        ":tool_fields",
         "//common:status",
         "//gateway/generation:chat_prompt",
         "//gateway/generation:request_limits",
@@ -40,6 +42,8 @@ cc_library(
         "//gateway/text:json_field",
         "//gateway/text:ordered_json",
         "//gateway/text:utf8",
+        "//gateway/tools:answer_parser",
+        "//gateway/tools:reasoning",
         "@deps//:abseil",
         "@deps//:json",
     ],
@@ -50,11 +54,12 @@ cc_library(
     srcs = ["chat_response.cc"],
     hdrs = ["chat_response.h"],
     deps = [
+        ":chat_request",
         ":choice_writer",
-        ":generation_request",
         ":response_sink",
         "//gateway/generation",
         "//gateway/text:json_writer",
+        "//gateway/tools:answer_parser",
         "@deps//:abseil",
     ],
 )
@@ -206,5 +211,37 @@ cc_library(
         "//gateway/text:json_field",
         "//gateway/text:json_writer",
         "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "chat_answer",
+    srcs = ["chat_answer.cc"],
+    hdrs = ["chat_answer.h"],
+    deps = [
+        ":tool_fields",
+        "//gateway/generation:spec",
+        "//gateway/text:json_field",
+        "//gateway/text:ordered_json",
+        "//gateway/tools:answer_parser",
+        "//gateway/tools:dialect",
+        "//gateway/tools:reasoning",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "tool_fields",
+    srcs = ["tool_fields.cc"],
+    hdrs = ["tool_fields.h"],
+    deps = [
+        ":request_fields",
+        "//common:status",
+        "//gateway/text:json_field",
+        "//gateway/text:ordered_json",
+        "//gateway/text:utf8",
+        "//gateway/tools:dialect",
+        "@deps//:abseil",
+        "@deps//:json",
     ],
 )

@@ -47,9 +47,10 @@ class Api {
     TENON_ASSIGN_OR_RETURN(const JsonDocument body, Parse(call));
     TENON_RETURN_IF_ERROR(RequireGenerator(call.model));
     TENON_ASSIGN_OR_RETURN(
-        const GenerationRequest request,
+        const ChatRequest request,
         ReadChatRequest(body.root(), call.body, config_, call.limits));
     TENON_ASSIGN_OR_RETURN(Generation generation, Generate(request, call));
+    generation.decoding.markers = request.answer_form.Markers();
     ResponseLayout layout = LayOutChat(request, generation);
     return Submission{std::move(generation),
                       MakeSink(request, std::move(layout), call)};

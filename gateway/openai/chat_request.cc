@@ -10,9 +10,12 @@
 #include "absl/strings/str_join.h"
 #include "common/status.h"
 #include "gateway/generation/chat_prompt.h"
+#include "gateway/openai/chat_answer.h"
 #include "gateway/openai/request_fields.h"
+#include "gateway/openai/tool_fields.h"
 #include "gateway/text/ordered_json.h"
 #include "gateway/text/utf8.h"
+#include "gateway/tools/reasoning.h"
 #include "nlohmann/json.hpp"
 
 namespace tenon::gateway::openai {
@@ -24,13 +27,11 @@ constexpr size_t kMaxTemplateVariables = 256;
 constexpr UnsupportedField kUnsupportedInPrompt[] = {
     {"chat_template", "null"},
     {"functions", "[]"},
-    {"tools", "[]"},
 };
 
 constexpr UnsupportedField kUnsupportedInMessage[] = {
     {"audio", "null"},
     {"function_call", "null"},
-    {"tool_calls", "[]"},
 };
 
 constexpr UnsupportedField kUnsupportedInAnswer[] = {
@@ -60,8 +61,19 @@ absl::StatusOr<std::string> ReadContent(JsonField content) {
   return absl::StrJoin(texts, "\n");
 }
 
+// Clients and templates differ in which of the two names they use.
+void ShareReasoning(JsonField message, OrderedJson& prepared) {
+  for (const char* name : {"reasoning", "reasoning_content"}) {
+    if (!message[name].is_string()) continue;
+    prepared["reasoning"] = *message[name].String();
+    prepared["reasoning_content"] = *message[name].String();
+    return;
+  }
+}
+
 // Makes `ordered`, the same message as `message`, into what a template expects.
-absl::Status PrepareMessage(JsonField message, OrderedJson& ordered) {
+absl::Status PrepareMessage(JsonField message, EarlierCallReader& call_reader,
+                            OrderedJson& ordered) {
   if (!message.is_object()) return message.Invalid("must be an object");
   TENON_RETURN_IF_ERROR(RequireNeutral(message, kUnsupportedInMessage));
   TENON_ASSIGN_OR_RETURN(const auto role, message["role"].String());
@@ -73,23 +85,30 @@ absl::Status PrepareMessage(JsonField message, OrderedJson& ordered) {
   // templates take the mere presence of a key such as "tool_calls" as a signal.
   auto& members = ordered.get_ref<OrderedJson::object_t&>();
   OrderedJson::object_t kept;
-  kept.reserve(members.size() + 1);
+  kept.reserve(members.size() + 2);
   for (auto& [key, value] : members) {
-    if (value.is_null() || key == "tool_calls") continue;
+    if (value.is_null()) continue;
+    if (key == "tool_calls") {
+      TENON_ASSIGN_OR_RETURN(value, call_reader.Read(message, value));
+      if (value.empty()) continue;
+    }
     kept.emplace_back(key, std::move(value));
   }
   kept["content"] = std::move(content);
   ordered = std::move(kept);
+  if (role == "assistant") ShareReasoning(message, ordered);
   return absl::OkStatus();
 }
 
-absl::Status ReadMessages(JsonField messages, OrderedJson& ordered,
-                          Chat& chat) {
+absl::Status ReadMessages(JsonField messages, const Dialect& dialect,
+                          OrderedJson& ordered, Chat& chat) {
   TENON_ASSIGN_OR_RETURN(const size_t count, messages.ArraySize());
   if (count == 0) return messages.Invalid("is empty");
   chat.messages = std::move(ordered["messages"]);
+  EarlierCallReader call_reader(dialect);
   for (size_t i = 0; i < count; ++i) {
-    TENON_RETURN_IF_ERROR(PrepareMessage(messages.at(i), chat.messages[i]));
+    TENON_RETURN_IF_ERROR(
+        PrepareMessage(messages.at(i), call_reader, chat.messages[i]));
   }
   return absl::OkStatus();
 }
@@ -106,6 +125,8 @@ absl::Status ReadVariables(JsonField body, OrderedJson& ordered, Chat& chat) {
                            " entries; the limit is ", kMaxTemplateVariables);
     }
   }
+  // An empty list counts as none, which some templates tell apart.
+  if (body["tools"].at(0).present()) chat.variables["tools"] = ordered["tools"];
   // Fields of the request that mean something only to a template.
   if (const JsonField field = body["documents"]; field.present()) {
     TENON_RETURN_IF_ERROR(field.ArraySize().status());
@@ -130,12 +151,6 @@ absl::Status ReadEnding(JsonField body, Chat& chat) {
   return absl::OkStatus();
 }
 
-// With no tools to choose from, these two choices ask for plain text.
-absl::Status RequireNoCall(JsonField choice) {
-  if (choice.Equals(R"("auto")")) return absl::OkStatus();
-  return RequireNeutral(choice, R"("none")");
-}
-
 absl::Status ReadLogprobs(JsonField body, GenerationSpec& spec) {
   TENON_ASSIGN_OR_RETURN(const bool wanted, body["logprobs"].BoolOr(false));
   int alternatives = 0;
@@ -149,25 +164,45 @@ absl::Status ReadLogprobs(JsonField body, GenerationSpec& spec) {
   return absl::OkStatus();
 }
 
+struct ChatPrompt {
+  std::string text;
+  Thinking thinking = Thinking::kOver;
+};
+
+// Takes the messages and variables out of `ordered`.
+absl::StatusOr<ChatPrompt> ReadPrompt(JsonField body, OrderedJson& ordered,
+                                      const TextConfig& config) {
+  TENON_RETURN_IF_ERROR(RequireNeutral(body, kUnsupportedInPrompt));
+  Chat chat;
+  TENON_RETURN_IF_ERROR(ReadEnding(body, chat));
+  TENON_RETURN_IF_ERROR(
+      ReadMessages(body["messages"], config.dialect, ordered, chat));
+  TENON_RETURN_IF_ERROR(ReadVariables(body, ordered, chat));
+  std::string continued;
+  if (chat.continue_final_message) continued = chat.messages.back()["content"];
+  ChatPrompt prompt;
+  TENON_ASSIGN_OR_RETURN(prompt.text, RenderChat(std::move(chat), config));
+  prompt.thinking =
+      ThinkingAfter(prompt.text, continued, config.dialect.reasoning);
+  return prompt;
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> ReadChatPrompt(JsonField body,
                                            std::string_view body_text,
                                            const TextConfig& config) {
-  TENON_RETURN_IF_ERROR(RequireNeutral(body, kUnsupportedInPrompt));
-  Chat chat;
-  TENON_RETURN_IF_ERROR(ReadEnding(body, chat));
+  TENON_RETURN_IF_ERROR(ReadToolUse(body, config.dialect).status());
   OrderedJson ordered = ParseOrderedJson(body_text);
-  TENON_RETURN_IF_ERROR(ReadMessages(body["messages"], ordered, chat));
-  TENON_RETURN_IF_ERROR(ReadVariables(body, ordered, chat));
-  return RenderChat(std::move(chat), config);
+  TENON_ASSIGN_OR_RETURN(ChatPrompt prompt, ReadPrompt(body, ordered, config));
+  return std::move(prompt.text);
 }
 
-absl::StatusOr<GenerationRequest> ReadChatRequest(JsonField body,
-                                                  std::string_view body_text,
-                                                  const TextConfig& config,
-                                                  const RequestLimits& limits) {
-  GenerationRequest request;
+absl::StatusOr<ChatRequest> ReadChatRequest(JsonField body,
+                                            std::string_view body_text,
+                                            const TextConfig& config,
+                                            const RequestLimits& limits) {
+  ChatRequest request;
   GenerationSpec& spec = request.spec;
   UseChatDefaults(spec);
   TENON_RETURN_IF_ERROR(RequireNeutral(body, kUnsupportedInAnswer));
@@ -179,11 +214,22 @@ absl::StatusOr<GenerationRequest> ReadChatRequest(JsonField body,
   if (const JsonField field = body[spec.max_tokens_field]; field.present()) {
     TENON_ASSIGN_OR_RETURN(spec.max_tokens, field.Integer(1, INT32_MAX));
   }
-  TENON_ASSIGN_OR_RETURN(spec.prompts.emplace_back(),
-                         ReadChatPrompt(body, body_text, config));
-  // After the prompt, so that a request with tools hears about those.
-  TENON_RETURN_IF_ERROR(RequireNoCall(body["tool_choice"]));
-  TENON_RETURN_IF_ERROR(RequireNoCall(body["function_call"]));
+  TENON_ASSIGN_OR_RETURN(const ToolUse tools,
+                         ReadToolUse(body, config.dialect));
+  OrderedJson ordered = ParseOrderedJson(body_text);
+  TENON_ASSIGN_OR_RETURN(ChatPrompt prompt, ReadPrompt(body, ordered, config));
+  spec.prompts.emplace_back(std::move(prompt.text));
+  // With no functions to choose from, these two choices ask for plain text.
+  if (!body["function_call"].Equals(R"("auto")")) {
+    TENON_RETURN_IF_ERROR(RequireNeutral(body["function_call"], R"("none")"));
+  }
+  TENON_ASSIGN_OR_RETURN(
+      request.answer_form,
+      ChooseAnswerForm(tools, prompt.thinking, config.dialect));
+  TENON_ASSIGN_OR_RETURN(
+      spec.constraint, ReadChatConstraint(ordered, tools, request.answer_form));
+  request.reports_reasoning =
+      config.dialect.reasoning != ReasoningFormat::kNone;
   spec.continues_text = body["continue_final_message"].Equals("true");
   return request;
 }

@@ -9,23 +9,30 @@
 #include "gateway/generation/text_config.h"
 #include "gateway/openai/generation_request.h"
 #include "gateway/text/json_field.h"
+#include "gateway/tools/answer_parser.h"
 
 namespace tenon::gateway::openai {
+
+struct ChatRequest : GenerationRequest {
+  AnswerForm answer_form;
+  // Whether messages have the fields for reasoning, if only as null.
+  bool reports_reasoning = false;
+};
 
 // `body` was parsed from `body_text`, which alone has the order of its keys.
 // Errors are InvalidArgument: a field is wrong or not supported, or the
 // template fails.
 
-// Renders "messages", with the fields that steer the template.
+// Renders "messages" and "tools", with the fields that steer the template.
 absl::StatusOr<std::string> ReadChatPrompt(JsonField body,
                                            std::string_view body_text,
                                            const TextConfig& config);
 
 // Reads the body of POST /v1/chat/completions.
-absl::StatusOr<GenerationRequest> ReadChatRequest(JsonField body,
-                                                  std::string_view body_text,
-                                                  const TextConfig& config,
-                                                  const RequestLimits& limits);
+absl::StatusOr<ChatRequest> ReadChatRequest(JsonField body,
+                                            std::string_view body_text,
+                                            const TextConfig& config,
+                                            const RequestLimits& limits);
 
 }  // namespace tenon::gateway::openai
 

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "gateway/openai/choice_writer.h"
 #include "gateway/text/json_writer.h"
+#include "gateway/tools/answer_parser.h"
 
 namespace tenon::gateway::openai {
 namespace {
@@ -43,14 +44,50 @@ void AppendLogprobs(int32_t token, const Logprobs& logprobs,
   json += "]}";
 }
 
+// A stream gives a call's id, type and name once, with its first fragment.
+void AppendCall(const CallFragment& call, bool stream, std::string& json) {
+  json += '{';
+  if (stream) absl::StrAppend(&json, R"("index":)", call.index, ",");
+  if (call.name.empty()) {
+    json += R"("function":{)";
+  } else {
+    absl::StrAppend(&json, R"("id":"call_)", RandomId(),
+                    R"(","type":"function","function":{"name":)");
+    AppendJsonString(call.name, json);
+    json += ',';
+  }
+  json += R"("arguments":)";
+  AppendJsonString(call.arguments, json);
+  json += "}}";
+}
+
+// vLLM's clients read the first name, and DeepSeek's the second.
+void AppendReasoning(std::string_view reasoning, std::string& json) {
+  for (const char* key : {R"(,"reasoning":)", R"(,"reasoning_content":)"}) {
+    json += key;
+    if (reasoning.empty()) {
+      json += "null";
+    } else {
+      AppendJsonString(reasoning, json);
+    }
+  }
+}
+
 class MessageWriter : public ChoiceWriter {
  public:
-  MessageWriter(int index, const ChoiceFormat& format, bool stream)
-      : index_(index), format_(format), stream_(stream) {}
+  MessageWriter(int index, const ChoiceFormat& format,
+                const ChatRequest& request)
+      : index_(index),
+        format_(format),
+        stream_(request.stream),
+        reports_reasoning_(request.reports_reasoning),
+        parser_(request.answer_form) {}
 
   void Add(const Delta& delta) override {
-    parts_.content += delta.text;
+    parser_.Add(delta.text, parts_.answer);
+    parts_.text_bytes += delta.text.size();
     finish_ = delta.finish;
+    if (finish_ != FinishReason::kNone) parser_.Finish(parts_.answer);
     if (!delta.token) return;
     if (format_.token_ids) {
       absl::StrAppend(&NextElement(parts_.token_ids), *delta.token);
@@ -62,8 +99,9 @@ class MessageWriter : public ChoiceWriter {
   }
 
   size_t size_in_bytes() const override {
-    return parts_.content.size() + parts_.token_ids.size() +
-           parts_.logprobs.size();
+    // The reasoning is written twice.
+    return parts_.text_bytes + parts_.answer.reasoning.size() +
+           parts_.token_ids.size() + parts_.logprobs.size();
   }
 
   void MoveTo(std::string& json) override {
@@ -71,8 +109,7 @@ class MessageWriter : public ChoiceWriter {
     absl::StrAppend(&json, R"({"index":)", index_,
                     stream_ ? R"(,"delta":{)" : R"(,"message":{)");
     if (!std::exchange(introduced_, true)) json += R"("role":"assistant",)";
-    json += R"("content":)";
-    AppendJsonString(parts.content, json);
+    AppendAnswer(parts.answer, json);
     if (format_.logprobs) {
       absl::StrAppend(&json, R"(},"logprobs":{"content":[)", parts.logprobs,
                       "]}");
@@ -82,20 +119,49 @@ class MessageWriter : public ChoiceWriter {
     if (format_.token_ids) {
       absl::StrAppend(&json, R"(,"token_ids":[)", parts.token_ids, "]");
     }
-    absl::StrAppend(&json, R"(,"finish_reason":)", FinishJson(finish_), "}");
+    absl::StrAppend(&json, R"(,"finish_reason":)", FinishReasonJson(), "}");
   }
 
  private:
   struct Parts {
-    std::string content;
+    AnswerParts answer;
+    size_t text_bytes = 0;
     // The insides of JSON arrays.
     std::string token_ids;
     std::string logprobs;
   };
 
+  void AppendAnswer(const AnswerParts& answer, std::string& json) const {
+    json += R"("content":)";
+    const bool has_more = !answer.reasoning.empty() || !answer.calls.empty();
+    if (answer.content.empty() && has_more) {
+      json += "null";
+    } else {
+      AppendJsonString(answer.content, json);
+    }
+    if (reports_reasoning_) AppendReasoning(answer.reasoning, json);
+    if (answer.calls.empty()) return;
+    std::string calls;
+    for (const CallFragment& call : answer.calls) {
+      AppendCall(call, stream_, NextElement(calls));
+    }
+    absl::StrAppend(&json, R"(,"tool_calls":[)", calls, "]");
+  }
+
+  std::string_view FinishReasonJson() const {
+    if (finish_ != FinishReason::kStop || !parser_.has_calls()) {
+      return FinishJson(finish_);
+    }
+    // Whatever cut the call off, a client must not run it.
+    return parser_.has_unfinished_call() ? FinishJson(FinishReason::kLength)
+                                         : R"("tool_calls")";
+  }
+
   const int index_;
   const ChoiceFormat format_;
   const bool stream_;
+  const bool reports_reasoning_;
+  AnswerParser parser_;
   bool introduced_ = false;
   Parts parts_;
   FinishReason finish_ = FinishReason::kNone;
@@ -103,7 +169,7 @@ class MessageWriter : public ChoiceWriter {
 
 }  // namespace
 
-ResponseLayout LayOutChat(const GenerationRequest& request,
+ResponseLayout LayOutChat(const ChatRequest& request,
                           const Generation& generation) {
   ResponseLayout layout{
       .id_prefix = "chatcmpl",
@@ -121,7 +187,7 @@ ResponseLayout LayOutChat(const GenerationRequest& request,
                             .tokenizer = generation.decoding.tokenizer};
   for (int i = 0; i < generation.n; ++i) {
     layout.choices.push_back(
-        std::make_unique<MessageWriter>(i, format, request.stream));
+        std::make_unique<MessageWriter>(i, format, request));
   }
   return layout;
 }

@@ -2,13 +2,13 @@
 #define TENON_GATEWAY_OPENAI_CHAT_RESPONSE_H_
 
 #include "gateway/generation/generation.h"
-#include "gateway/openai/generation_request.h"
+#include "gateway/openai/chat_request.h"
 #include "gateway/openai/response_sink.h"
 
 namespace tenon::gateway::openai {
 
 // The form of the answer to POST /v1/chat/completions.
-ResponseLayout LayOutChat(const GenerationRequest& request,
+ResponseLayout LayOutChat(const ChatRequest& request,
                           const Generation& generation);
 
 }  // namespace tenon::gateway::openai

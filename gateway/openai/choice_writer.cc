@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/random/random.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "gateway/text/json_writer.h"
@@ -49,6 +50,12 @@ void AppendLogprob(float logprob, std::string& json) {
 std::string_view FinishJson(FinishReason finish) {
   if (finish == FinishReason::kNone) return "null";
   return finish == FinishReason::kStop ? R"("stop")" : R"("length")";
+}
+
+std::string RandomId() {
+  thread_local absl::BitGen random;
+  return absl::StrCat(absl::Hex(random(), absl::kZeroPad16),
+                      absl::Hex(random(), absl::kZeroPad16));
 }
 
 }  // namespace tenon::gateway::openai

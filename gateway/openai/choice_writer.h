@@ -49,6 +49,9 @@ void AppendLogprob(float logprob, std::string& json);
 
 std::string_view FinishJson(FinishReason finish);
 
+// 32 random hexadecimal digits.
+std::string RandomId();
+
 }  // namespace tenon::gateway::openai
 
 #endif  // TENON_GATEWAY_OPENAI_CHOICE_WRITER_H_

@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/random/random.h"
 #include "absl/time/clock.h"
 #include "common/status.h"
 #include "gateway/openai/errors.h"
@@ -27,12 +26,10 @@ struct Answer {
 
 std::string MakeOpening(const ResponseLayout& layout,
                         std::string_view model_name) {
-  thread_local absl::BitGen random;
-  std::string json = absl::StrCat(
-      R"({"id":")", layout.id_prefix, "-",
-      absl::Hex(random(), absl::kZeroPad16),
-      absl::Hex(random(), absl::kZeroPad16), R"(","object":")", layout.object,
-      R"(","created":)", absl::ToUnixSeconds(absl::Now()), R"(,"model":)");
+  std::string json =
+      absl::StrCat(R"({"id":")", layout.id_prefix, "-", RandomId(),
+                   R"(","object":")", layout.object, R"(","created":)",
+                   absl::ToUnixSeconds(absl::Now()), R"(,"model":)");
   AppendJsonString(model_name, json);
   return json + R"(,"choices":[)";
 }

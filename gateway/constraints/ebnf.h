@@ -12,6 +12,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
+#include "gateway/constraints/languages.h"
 #include "gateway/constraints/work_budget.h"
 
 namespace tenon::gateway {
@@ -60,6 +61,7 @@ class Grammar {
   std::string Text() const;
 
   WorkBudget& budget() { return budget_; }
+  Languages& languages() { return languages_; }
 
  private:
   struct Alternative {
@@ -82,6 +84,7 @@ class Grammar {
   absl::flat_hash_map<std::string, Rule> shared_;
   size_t bytes_ = 0;
   WorkBudget budget_;
+  Languages languages_{budget_};
 };
 
 }  // namespace tenon::gateway

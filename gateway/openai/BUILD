@@ -151,6 +151,25 @@ cc_library(
 )
 
 cc_library(
+    name = "output_format",
+    srcs = ["output_format.cc"],
+    hdrs = ["output_format.h"],
+    deps = [
+        "//common:json",
+        "//common:status",
+        "//gateway/constraints:ebnf",
+        "//gateway/constraints:schema_grammar",
+        "//gateway/constraints:text_grammar",
+        "//gateway/generation:spec",
+        "//gateway/text:json_field",
+        "//gateway/text:ordered_json",
+        "//gateway/text:utf8",
+        "@deps//:abseil",
+        "@deps//:json",
+    ],
+)
+
+cc_library(
     name = "request_body",
     srcs = ["request_body.cc"],
     hdrs = ["request_body.h"],

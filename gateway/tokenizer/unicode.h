@@ -10,18 +10,9 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "gateway/text/code_point.h"
 
 namespace tenon::gateway {
-
-// Removes the first character of the non-empty `text` and returns it.
-inline int32_t TakeCodePoint(std::string_view& text) {
-  const auto lead = static_cast<uint8_t>(text[0]);
-  const int length = lead < 0x80 ? 1 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  int32_t point = length == 1 ? lead : lead & (0x7F >> length);
-  for (int i = 1; i < length; ++i) point = point << 6 | (text[i] & 0x3F);
-  text.remove_prefix(length);
-  return point;
-}
 
 // Replaces each character with what `rewrite(code_point, output)` appends.
 template <typename Rewrite>

@@ -66,3 +66,13 @@ filegroup(
     name = "exported_models",
     srcs = ["exported_models.py"],
 )
+
+filegroup(
+    name = "schemas",
+    srcs = ["schemas.py"],
+    visibility = [
+        "//benchmarks:__subpackages__",
+        "//gateway/constraints:__pkg__",
+        "//tests:__pkg__",
+    ],
+)

@@ -1,0 +1,283 @@
+"""Walks at random through grammars, and has jsonschema, Pydantic and `re` judge the texts."""
+
+import itertools
+import json
+import random
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.schemas import MODELS, OPEN_PATTERNS, PATTERNS, VALUES, faults, varied_schemas
+
+DRIVER = Path(__file__).absolute().with_name("grammar_driver")
+DRAFT_7 = "http://json-schema.org/draft-07/schema#"
+
+
+class RefusedError(Exception):
+    pass
+
+
+@pytest.fixture(scope="module")
+def ask():
+    """Gives the texts of the walks that ended, and the probes that the grammar has."""
+    pipe = subprocess.PIPE
+    with subprocess.Popen([DRIVER], stdin=pipe, stdout=pipe, encoding="utf-8") as driver:
+
+        def ask(walks=0, probes=(), **constraint):
+            question = {"walks": walks, "probes": list(probes), **constraint}
+            print(json.dumps(question), file=driver.stdin, flush=True)
+            answer = json.loads(driver.stdout.readline())
+            if "error" in answer:
+                raise RefusedError(answer["error"])
+            texts = [bytes.fromhex(text).decode() for text in answer["texts"]]
+            return texts, list(itertools.compress(probes, answer["matches"]))
+
+        yield ask
+
+
+def spell(value):
+    return json.dumps(value, ensure_ascii=False)
+
+
+def check_walks(ask, schema, walks):
+    texts, _ = ask(schema=schema, walks=walks)
+    for text in texts:
+        assert not faults(text, schema), (text, schema)
+    return texts
+
+
+def test_varied_schemas_are_accepted_and_give_only_valid_texts(ask):
+    for schema in varied_schemas():
+        assert len(check_walks(ask, schema, walks=12)) >= 6, schema
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_pydantic_parses_what_its_schemas_give(ask, model):
+    texts = check_walks(ask, model.model_json_schema(), walks=40)
+    assert len(set(texts)) > 10
+    for text in texts:
+        model.model_validate_json(text)
+
+
+def tangled_schema(rng, depth):
+    """Keywords thrown together, whether or not they agree."""
+
+    def part():
+        return tangled_schema(rng, depth - 1)
+
+    def parts():
+        return [part() for _ in range(rng.randint(1, 3))]
+
+    def names():
+        return rng.sample(["a", "ab", "b", "é"], rng.randint(0, 2))
+
+    if depth < 0:
+        return rng.choice([True, True, False, {"type": "integer"}, {"$ref": "#"}, {"const": "a"}])
+    types = ["null", "boolean", "integer", "number", "string", "array", "object"]
+    bounds = [-10, -0.5, 0, 1e-9, 0.3, 1, 19.99, 100, 2**53 + 1, -(2**63), 1e18, 1e300]
+    makers = {
+        "type": lambda: rng.sample(types, rng.randint(1, 3)),
+        "enum": lambda: rng.sample([*VALUES, [], {"a": 1}], 6),
+        "pattern": lambda: rng.choice(PATTERNS + OPEN_PATTERNS),
+        "format": lambda: rng.choice(["date", "email", "uuid"]),
+        "multipleOf": lambda: rng.choice([2, 3, 100, 0.25, 1.5, 6.0]),
+        "uniqueItems": lambda: True,
+        "required": names,
+        "properties": lambda: {name: part() for name in names()},
+        "patternProperties": lambda: {rng.choice(["^a", "b$", r"^\w$"]): part() for _ in "12"},
+    }
+    for keyword in ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"]:
+        makers[keyword] = lambda: rng.choice(bounds)
+    for end, what in itertools.product(["min", "max"], ["Length", "Items", "Properties"]):
+        makers[end + what] = lambda: rng.randint(0, 3)
+    makers |= dict.fromkeys(["allOf", "anyOf", "oneOf", "prefixItems"], parts)
+    makers |= dict.fromkeys(["items", "additionalProperties", "propertyNames"], part)
+    keywords = rng.sample(list(makers), rng.randint(1, 4)) + ["type"] * rng.randint(0, 1)
+    return {keyword: makers[keyword]() for keyword in keywords}
+
+
+def test_tangled_schemas_are_refused_or_give_only_valid_texts(ask):
+    accepted = 0
+    for seed in range(300):
+        try:
+            accepted += bool(check_walks(ask, tangled_schema(random.Random(seed), 1), walks=12))
+        except RefusedError as error:
+            assert str(error).startswith("'schema")
+    assert accepted > 200
+
+
+@pytest.mark.parametrize("kind", ["integer", "number"])
+def test_number_bounds_are_exact(ask, kind):
+    rng = random.Random(1)
+    probes = {*range(-130, 131), *(n / 8 for n in range(-99, 99, 2)), 0.1, 0.09, 0.11, 19.99, 1000}
+    for _ in range(40):
+        low, high = sorted(rng.sample(sorted(probes), 2))
+        schema = {
+            "type": [kind, "null"],
+            rng.choice(["minimum", "exclusiveMinimum"]): low,
+            rng.choice(["maximum", "exclusiveMaximum"]): high,
+            **rng.choice([{}, {}, {"multipleOf": 3}, {"multipleOf": 20}]),
+        }
+        texts = [spell(probe) for probe in probes]
+        valid = [text for text in texts if not faults(text, schema)]
+        assert ask(schema=schema, probes=texts)[1] == valid, schema
+
+
+def random_regex(rng, depth):
+    if depth == 0:
+        return rng.choice(["a", "b", "1", ".", "[ab]", "[^a]", r"\d", r"\W", r"\-", r"\x61", ""])
+    first, second = random_regex(rng, depth - 1), random_regex(rng, rng.randrange(depth))
+    repeat = rng.choice(["*", "+", "?", "{2}", "{1,2}?", "{2,}"])
+    forms = ["{0}{1}", "{0}{1}", "({0}|{1})", "(?:{0}){2}", "(?:{0}){2}{1}", "^{0}", "{0}$"]
+    return rng.choice([*forms, "(?={0}){1}", "(?!{1}){0}"]).format(first, second, repeat)
+
+
+def test_regular_expressions_agree_with_python(ask):
+    rng = random.Random(2)
+    texts = ["".join(text) for n in range(4) for text in itertools.product("ab1-", repeat=n)]
+
+    def matches(**question):
+        try:
+            return ask(walks=4, **question)
+        except RefusedError as error:
+            assert "allows nothing" in str(error)
+            return [], []
+
+    for _ in range(120):
+        pattern = random_regex(rng, 3)
+        walked, found = matches(regex=pattern, probes=texts)
+        assert found == [text for text in texts if re.fullmatch(pattern, text)], pattern
+        assert all(re.fullmatch(pattern, text) for text in walked), pattern
+        schema = {"type": "string", "pattern": pattern}
+        walked, found = matches(schema=schema, probes=[spell(text) for text in texts])
+        assert found == [spell(text) for text in texts if re.search(pattern, text)], pattern
+        assert not any(faults(text, schema) for text in walked), pattern
+
+
+def test_choices_are_exact(ask):
+    choices = ["yes", "yes, but", 'a "b" \\ c\n', "\x01f", "はい", ""]
+    assert set(ask(choices=choices, walks=200)[0]) == set(choices)
+
+
+@pytest.mark.parametrize(
+    ("schema", "allowed", "forbidden"),
+    [
+        (True, [None, -1.5e-7, 'é\n"', [[], {"a": {"b": [1, True]}}]], []),
+        ({"properties": {"b": {}, "a": {}}}, [{}, {"a": 1}, {"b": 1, "a": 2}], [{"c": 1}]),
+        ({"required": ["a"]}, [{"a": 1}, {"a": 1, "ab": 2, "": 3}], [{}, {"b": 1}]),
+        ({"minLength": 2, "maxLength": 3}, ["é😀", '"\n\\'], ["😀", "abcd"]),
+        ({"maxLength": 300}, ["", "x" * 300, "語\n" * 150], ["x" * 301]),
+        ({"minLength": 200, "maxLength": 2**40}, ["x" * 200, "x" * 5000], ["x" * 199]),
+        ({"minItems": 130, "maxItems": 400}, [[0] * 130, [0] * 400], [[0] * 129, [0] * 401]),
+        ({"format": "date"}, ["2024-02-29", "2000-02-29"], ["1900-02-29", "2025-04-31"]),
+        ({"format": "email"}, ["a.b+c@mail.example.org"], ["a@b", "a..b@example.org"]),
+        ({"format": "uri"}, ["https://example.org:8080/a%20b?c=d#e"], ["example.org"]),
+        ({"format": "int32"}, [2**31 - 1, -(2**31)], [2**31]),
+        ({"exclusiveMinimum": 0}, [6.02e23, 1e-7, 0.001], [0, 0.0, -1e-7]),
+        ({"$schema": DRAFT_7, "items": [{"const": 1}], "additionalItems": False}, [[1]], [[1, 1]]),
+        ({"$ref": "#/$defs/a~1b%20c", "$defs": {"a/b c": {"const": 1}}, "x-y": 0}, [1], [2]),
+        (
+            {"oneOf": [{"type": "integer", "maximum": 0}, {"type": "number", "minimum": 1}]},
+            [0, 1.5],
+            [0.5],
+        ),
+        ({"anyOf": [{"not": {}}, {"items": {"$ref": "#"}, "type": "array"}]}, [[[], [[]]]], [[1]]),
+    ],
+)
+def test_what_fits_is_allowed(ask, schema, allowed, forbidden):
+    probes = [spell(value) for value in allowed + forbidden]
+    assert ask(schema=schema, probes=probes)[1] == probes[: len(allowed)]
+    check_walks(ask, schema, walks=8)
+
+
+def test_white_space_is_one_space_after_a_comma_or_colon(ask):
+    probes = ['{"a": [1, 2]}', ' {"a": 1}', '{"a": 1} ', '{"a":  1}', '{\n"a": 1}', "[1 , 2]"]
+    assert ask(schema=True, probes=probes)[1] == probes[:1]
+
+
+@pytest.mark.parametrize(
+    ("part", "message"),
+    [
+        *[
+            ({keyword: {"type": "null"}}, f".{keyword}' is a keyword that would not be enforced")
+            for keyword in [
+                "not",
+                "if",
+                "contains",
+                "dependentRequired",
+                "unevaluatedItems",
+                "typo",
+            ]
+        ],
+        ({"oneOf": [{"type": "integer"}, {"type": "number"}]}, ".oneOf' would not be enforced"),
+        ({"items": {"type": "string"}, "uniqueItems": True}, ".uniqueItems' is enforced only"),
+        ({"minProperties": 2}, ".minProperties' would not be enforced"),
+        ({"multipleOf": 0.01}, ".multipleOf' must be a positive multiple of 1/16"),
+        ({"format": "colour"}, ".format' is 'colour', which would not be enforced"),
+        ({"pattern": r"(a)\1"}, r".pattern' has an unsupported escape at '\1'"),
+        ({"pattern": "(?i)a"}, ".pattern' has an unsupported flag"),
+        ({"pattern": "(" * 5000}, ".pattern' has groups nested too deeply"),
+        ({"pattern": "[a"}, ".pattern' has a character missing at its end"),
+        ({"pattern": "a**"}, ".pattern' has nothing to repeat"),
+        ({"$ref": "other.json"}, ".$ref' is 'other.json', but must point to a part of this"),
+        ({"$ref": "#/properties/a"}, "' has a '$ref' that comes round to itself"),
+        ({"$id": "other.json"}, "' has an '$id'"),
+        ({"enum": [[1]], "maxItems": 0}, "' has keywords that would not be enforced"),
+        ({"const": 2**70}, ".const' has a number beyond 64 bits"),
+        ({"type": "float"}, ".type' must be the name of a JSON type"),
+        ({"minimum": "1"}, ".minimum' must be a number"),
+        ({"minItems": -1}, ".minItems' must be an integer"),
+        ({"minLength": 10**9}, ".minLength' is above the limit"),
+        ({"anyOf": [3]}, ".anyOf[0]' must be a JSON schema"),
+    ],
+)
+def test_refusals_give_the_path(ask, part, message):
+    with pytest.raises(RefusedError, match=re.escape("'schema.properties.a" + message)):
+        ask(schema={"properties": {"a": part}})
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        False,
+        {"enum": []},
+        {"type": "integer", "minimum": 0.2, "maximum": 0.8},
+        {"type": "string", "pattern": "^a{5}$", "maxLength": 4},
+        {"type": "object", "required": ["a"], "additionalProperties": False},
+        {"type": "object", "required": ["a"], "properties": {"a": {"$ref": "#"}}},
+    ],
+)
+def test_a_schema_that_nothing_fits_is_refused(ask, schema):
+    with pytest.raises(RefusedError, match="allows nothing"):
+        ask(schema=schema)
+
+
+HUGE_SCHEMAS = {
+    "states": {"pattern": "a[ab]{40}$"},
+    "repeats": {"pattern": "(((){9999}){9999}){9999}"},
+    "loops": {"pattern": "(a*|b*){5000}"},
+    "divisor": {"multipleOf": 99999989},
+    "choices": {"allOf": [{"anyOf": [{"minimum": i}, {"maximum": i}]} for i in range(60)]},
+    "branches": {"oneOf": [{"const": i} for i in range(5000)]},
+    "properties": {"properties": {f"p{i}": {} for i in range(100_000)}},
+    "subsets": {"properties": {f"p{i}": {} for i in range(900)}, "maxProperties": 450},
+    "values": {"enum": ["x" * 1000 + str(i) for i in range(2000)]},
+}
+
+
+@pytest.mark.parametrize("name", HUGE_SCHEMAS)
+def test_a_schema_past_the_limits_is_refused(ask, name):
+    with pytest.raises(RefusedError, match="too large or complex"):
+        ask(schema=HUGE_SCHEMAS[name])
+
+
+def test_a_keyword_of_any_type_gets_an_answer(ask):
+    keywords = {key for seed in range(200) for key in tangled_schema(random.Random(seed), 0)}
+    keywords |= {"$ref", "$schema", "$id", "const", "not", "discriminator", "additionalItems"}
+    for keyword, value in itertools.product(sorted(keywords), [None, -1, "", [], [[]], {"": 1}]):
+        try:
+            ask(schema={"oneOf": [{"type": "null"}], keyword: value})
+        except RefusedError as error:
+            assert str(error).startswith("'schema")

@@ -1,0 +1,101 @@
+#include "gateway/constraints/language_rules.h"
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+
+namespace tenon::gateway {
+namespace {
+
+using Rule = Grammar::Rule;
+
+constexpr std::pair<char, char> kShortEscapes[] = {
+    {'"', '"'},  {'\\', '\\'}, {'\b', 'b'}, {'\f', 'f'},
+    {'\n', 'n'}, {'\r', 'r'},  {'\t', 't'}};
+
+std::string ClassMember(int32_t point) {
+  if (point < 0x80 && absl::ascii_isalnum(point)) {
+    return {static_cast<char>(point)};
+  }
+  return point <= 0xFFFF ? absl::StrFormat("\\u%04x", point)
+                         : absl::StrFormat("\\U%08x", point);
+}
+
+// Never a negated class: XGrammar's let ill-formed UTF-8 through.
+std::string Class(const CharSet& chars) {
+  std::string text = "[";
+  for (const auto& [first, last] : chars.ranges()) {
+    text += ClassMember(first);
+    if (last > first) absl::StrAppend(&text, "-", ClassMember(last));
+  }
+  return text + "]";
+}
+
+void AddStep(Rule from, const CharSet& chars, Rule to, Spelling spelling,
+             Grammar& grammar) {
+  CharSet unwritten = {{0xD800, 0xDFFF}};
+  if (spelling == Spelling::kJsonString) {
+    unwritten = unwritten | CharSet{{0, 0x1F}, {'"', '"'}, {'\\', '\\'}};
+    std::vector<CharSet::Range> letters;
+    for (const auto& [character, letter] : kShortEscapes) {
+      if (chars.Contains(character)) letters.emplace_back(letter, letter);
+    }
+    if (!letters.empty()) {
+      grammar.Add(from, {EbnfLiteral("\\"), Class(CharSet(letters)), to});
+    }
+  }
+  const CharSet written = chars & ~unwritten;
+  if (!written.ranges().empty()) grammar.Add(from, {Class(written), to});
+}
+
+// A free string may also use \u, but not for half of a surrogate pair alone.
+void AddUnicodeEscapes(Rule string, Grammar& grammar) {
+  const std::string hex = "[0-9a-fA-F]";
+  const std::string escape = EbnfLiteral("\\u");
+  grammar.Add(string, {escape, {"[0-9a-cefA-CEF]"}, hex, hex, hex, string});
+  grammar.Add(string, {escape, {"[dD] [0-7]"}, hex, hex, string});
+  grammar.Add(string, {escape,
+                       {"[dD] [89abAB]"},
+                       hex,
+                       hex,
+                       escape,
+                       {"[dD] [c-fC-F]"},
+                       hex,
+                       hex,
+                       string});
+}
+
+}  // namespace
+
+Rule AddLanguage(Language language, Spelling spelling, Grammar& grammar) {
+  const bool is_json = spelling == Spelling::kJsonString;
+  // Each state of the automaton is a rule.
+  std::vector<std::pair<Language, Rule>> pending;
+  const auto rule_for = [&](Language state) {
+    return grammar.Shared(
+        absl::StrCat(is_json ? "string " : "plain ", static_cast<int>(state)),
+        [&](Rule rule) { pending.emplace_back(state, rule); });
+  };
+  const Rule start = rule_for(language);
+  while (!pending.empty() && !grammar.budget().exhausted()) {
+    const auto [state, rule] = pending.back();
+    pending.pop_back();
+    const Languages::Moves moves = grammar.languages().Next(state);
+    if (moves.accepts) grammar.Add(rule, {EbnfLiteral(is_json ? "\"" : "")});
+    for (const auto& [chars, rest] : moves.steps) {
+      AddStep(rule, chars, rule_for(rest), spelling, grammar);
+    }
+    if (is_json && state == Language::kAnything) {
+      AddUnicodeEscapes(rule, grammar);
+    }
+  }
+  return start;
+}
+
+}  // namespace tenon::gateway

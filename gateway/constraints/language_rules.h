@@ -1,0 +1,21 @@
+#ifndef TENON_GATEWAY_CONSTRAINTS_LANGUAGE_RULES_H_
+#define TENON_GATEWAY_CONSTRAINTS_LANGUAGE_RULES_H_
+
+#include "gateway/constraints/ebnf.h"
+#include "gateway/constraints/languages.h"
+
+namespace tenon::gateway {
+
+enum class Spelling {
+  kPlain,
+  // What follows the opening quote of a JSON string, with the closing one.
+  kJsonString,
+};
+
+// A rule for the texts of `language`, which is one of `grammar.languages()`.
+Grammar::Rule AddLanguage(Language language, Spelling spelling,
+                          Grammar& grammar);
+
+}  // namespace tenon::gateway
+
+#endif  // TENON_GATEWAY_CONSTRAINTS_LANGUAGE_RULES_H_

@@ -1,0 +1,43 @@
+// Rules for what stands between the brackets of an array or an object.
+
+#ifndef TENON_GATEWAY_CONSTRAINTS_LIST_RULES_H_
+#define TENON_GATEWAY_CONSTRAINTS_LIST_RULES_H_
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gateway/constraints/count.h"
+#include "gateway/constraints/ebnf.h"
+
+namespace tenon::gateway {
+
+// Some of `entries`, in their order, and then any number of `other`.
+struct ListShape {
+  enum class Presence {
+    kRequired,
+    kOptional,
+    // The list may end before it, but not go on without it.
+    kUnlessEnded,
+  };
+  struct Entry {
+    std::string text;
+    std::optional<Grammar::Rule> value;  // Follows the text.
+    Presence presence;
+  };
+
+  std::string_view brackets;
+  std::vector<Entry> entries;
+  std::optional<Grammar::Rule> other;
+  // Others may have the same name, so only the first counts toward the minimum.
+  bool others_may_merge = false;
+  Count count;
+};
+
+// Adds an alternative to `rule`.
+void AddList(const ListShape& shape, Grammar::Rule rule, Grammar& grammar);
+
+}  // namespace tenon::gateway
+
+#endif  // TENON_GATEWAY_CONSTRAINTS_LIST_RULES_H_

@@ -1,0 +1,35 @@
+// OpenAI's `response_format` and vLLM's `structured_outputs`. Errors blame the
+// field.
+
+#ifndef TENON_GATEWAY_OPENAI_OUTPUT_FORMAT_H_
+#define TENON_GATEWAY_OPENAI_OUTPUT_FORMAT_H_
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "gateway/constraints/ebnf.h"
+#include "gateway/generation/spec.h"
+#include "gateway/text/json_field.h"
+#include "gateway/text/ordered_json.h"
+
+namespace tenon::gateway::openai {
+
+struct OutputFormat {
+  std::string expression;
+  std::string_view field;  // Which of the two asked for it.
+};
+
+// None for a free answer; otherwise its rules are added to `grammar`. `ordered`
+// is the same object as `body`, with the order of a schema's properties.
+absl::StatusOr<std::optional<OutputFormat>> ReadOutputFormat(
+    JsonField body, const OrderedJson& ordered, Grammar& grammar);
+
+// The same, for an answer that has nothing else. `body` is `body_text`, parsed.
+absl::StatusOr<std::optional<Constraint>> ReadOutputConstraint(
+    JsonField body, std::string_view body_text);
+
+}  // namespace tenon::gateway::openai
+
+#endif  // TENON_GATEWAY_OPENAI_OUTPUT_FORMAT_H_

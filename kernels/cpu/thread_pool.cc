@@ -40,8 +40,12 @@ ThreadPool::ThreadPool(int num_threads) : queues_(num_threads) {
 
 ThreadPool::~ThreadPool() {
   stopping_ = true;
-  ++loops_started_;
-  loops_started_.notify_all();
+  WakeSleepers();
+}
+
+void ThreadPool::WakeSleepers() {
+  ++wakeups_;
+  wakeups_.notify_all();
 }
 
 void ThreadPool::Run(int num_tasks, Task task) {
@@ -49,17 +53,18 @@ void ThreadPool::Run(int num_tasks, Task task) {
     for (int i = 0; i < num_tasks; ++i) task(i, 0);
     return;
   }
-  task_ = &task;
   unfinished_.store(num_tasks, std::memory_order_relaxed);
   const uint64_t threads = queues_.size();
   for (uint64_t i = 0; i < threads; ++i) {
     // Rounded up, so that the caller, which starts first, gets the odd task.
     const uint64_t begin = (num_tasks * i + threads - 1) / threads;
     const uint64_t end = (num_tasks * (i + 1) + threads - 1) / threads;
+    queues_[i].task.emplace(task);
     queues_[i].range.store(end << 32 | begin, std::memory_order_release);
   }
-  ++loops_started_;
-  loops_started_.notify_all();
+  // Unlike a load, this orders the stores above with a worker's count and look
+  // at its queue: it sees the tasks, or is seen here.
+  if (sleepers_.fetch_add(0) > 0) WakeSleepers();
 
   DrainQueues(0);
   if (SpinUntil([this] { return unfinished_ == 0; })) return;
@@ -69,12 +74,16 @@ void ThreadPool::Run(int num_tasks, Task task) {
 }
 
 void ThreadPool::Work(int thread) {
-  for (uint32_t seen = 0;;) {
-    if (!SpinUntil([&] { return loops_started_ != seen; })) {
-      loops_started_.wait(seen);
+  const auto is_wanted = [&] {
+    return HasTask(queues_[thread].range) || stopping_;
+  };
+  while (!stopping_) {
+    if (!SpinUntil(is_wanted)) {
+      const uint32_t seen = wakeups_;
+      ++sleepers_;
+      if (!is_wanted()) wakeups_.wait(seen);
+      --sleepers_;
     }
-    seen = loops_started_;
-    if (stopping_) return;
     DrainQueues(thread);
   }
 }
@@ -82,11 +91,12 @@ void ThreadPool::Work(int thread) {
 void ThreadPool::DrainQueues(int thread) {
   int finished = 0;
   for (int i = 0; i < num_threads(); ++i) {
-    std::atomic<uint64_t>& range = queues_[(thread + i) % num_threads()].range;
-    while (HasTask(range.load(std::memory_order_relaxed))) {
-      const uint64_t claim = range.fetch_add(1, std::memory_order_acquire);
+    Queue& queue = queues_[(thread + i) % num_threads()];
+    while (HasTask(queue.range.load(std::memory_order_relaxed))) {
+      const uint64_t claim =
+          queue.range.fetch_add(1, std::memory_order_acquire);
       if (!HasTask(claim)) break;
-      (*task_)(static_cast<uint32_t>(claim), thread);
+      (*queue.task)(static_cast<uint32_t>(claim), thread);
       ++finished;
     }
   }

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -33,21 +34,25 @@ class ThreadPool {
   void Run(int num_tasks, Task task);
 
  private:
-  // The next task in the low half and the end in the high half, so that one
-  // atomic addition claims a task and shows whether it exists.
+  // All that a thread needs to start is in the one cache line that it watches:
+  // fetching a line from another core can take half a microsecond.
   struct alignas(64) Queue {
+    // The next task in the low half and the end in the high half, so that one
+    // atomic addition claims a task and shows whether it exists.
     std::atomic<uint64_t> range = 0;
+    // Read only by a thread that has claimed a task, which keeps Run waiting.
+    std::optional<Task> task;
   };
 
   void Work(int thread);
   void DrainQueues(int thread);
+  void WakeSleepers();
 
   std::vector<Queue> queues_;
-  // Read only by a thread that has claimed a task, which keeps Run waiting.
-  const Task* task_ = nullptr;
   alignas(64) std::atomic<int> unfinished_ = 0;
-  alignas(64) std::atomic<uint32_t> loops_started_ = 0;
-  std::atomic<bool> stopping_ = false;
+  alignas(64) std::atomic<int> sleepers_ = 0;
+  std::atomic<uint32_t> wakeups_ = 0;
+  alignas(64) std::atomic<bool> stopping_ = false;
   std::vector<std::jthread> workers_;
 };
 

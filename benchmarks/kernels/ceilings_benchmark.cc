@@ -31,12 +31,13 @@ constexpr hn::ScalableTag<float> kFloats;
 // Reads `streams` equal parts side by side, a cache line at a time.
 float Read(const float* data, int64_t count, int streams) {
   constexpr int kLine = 16;
-  constexpr int kAhead = 256;
+  constexpr int kAheadInAll = 384;
+  const int ahead = kAheadInAll / streams;
   auto seen = hn::Zero(kFloats);
   const int64_t part = count / streams;
   for (int64_t i = 0; i < part; i += kLine) {
     for (const float* line = data + i; line < data + count; line += part) {
-      hwy::Prefetch(line + kAhead);
+      hwy::Prefetch(line + ahead);
       auto bits = hn::Load(kFloats, line);
       for (int j = hn::Lanes(kFloats); j < kLine; j += hn::Lanes(kFloats)) {
         bits = hn::Or(bits, hn::Load(kFloats, line + j));

@@ -57,6 +57,7 @@ cc_library(
     local_defines = ["'HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)'"],
     textual_hdrs = VECTOR_SOURCES + [
         "attention_span-inl.h",
+        "matmul_tile-inl.h",
         "vector-inl.h",
     ],
     visibility = ["//kernels/exported/cpu:__pkg__"],

@@ -44,27 +44,26 @@ std::vector<uint32_t> Bits(OpRig& rig, int64_t count) {
   return bits;
 }
 
-std::vector<uint32_t> MatMulBits(int seed) {
-  constexpr int kN = 150;
+std::vector<uint32_t> MatMulBits(int seed, int n) {
   constexpr int kK = 1000;
   const auto backend = CreateBackend(1 + seed % 4);
   OpRig rig(*backend, DType::kF32);
   const Matrix a = rig.Input(kRows, kK);
-  const WeightMatrix b = rig.Weight(kN, kK, DType::kBF16);
-  const Matrix d = rig.Output(kRows, kN, DType::kF32);
+  const WeightMatrix b = rig.Weight(n, kK, DType::kBF16);
+  const Matrix d = rig.Output(kRows, n, DType::kF32);
   const std::vector<int> cuts = Cuts(seed);
   for (size_t i = 1; i < cuts.size(); ++i) {
     rig.Run(MatMulOp{.m = {.max = cuts[i] - cuts[i - 1]},
-                     .n = kN,
+                     .n = n,
                      .k = kK,
                      .a = {FromRow(a, cuts[i - 1]).data, a.dtype,
                            MatrixLayout::kRowMajor, kK},
                      .b = {b.data, b.dtype, MatrixLayout::kWeight},
                      .d = {FromRow(d, cuts[i - 1]).data, d.dtype,
-                           MatrixLayout::kRowMajor, kN},
+                           MatrixLayout::kRowMajor, n},
                      .activation = {ActivationKind::kGeluTanh}});
   }
-  return Bits(rig, kRows * kN);
+  return Bits(rig, kRows * n);
 }
 
 // The last token's keys and values are NaN, which must reach no earlier token.
@@ -95,9 +94,12 @@ std::vector<uint32_t> AttentionBits(int seed, int heads, int window) {
 }
 
 TEST(InvarianceTest, MatMul) {
-  const std::vector<uint32_t> whole = MatMulBits(0);
-  for (int seed = 1; seed < 10; ++seed)
-    EXPECT_EQ(MatMulBits(seed), whole) << seed;
+  // A few rows take another path if the columns fill whole panels.
+  for (const int n : {150, 160}) {
+    const std::vector<uint32_t> whole = MatMulBits(0, n);
+    for (int seed = 1; seed < 10; ++seed)
+      EXPECT_EQ(MatMulBits(seed, n), whole) << n << " " << seed;
+  }
 }
 
 TEST(InvarianceTest, Attention) {

@@ -8,7 +8,6 @@
 
 #include "common/float_convert.h"
 #include "common/index.h"
-#include "hwy/cache_control.h"
 #include "kernels/cpu/cpu_ops.h"
 #include "kernels/cpu/panels.h"
 
@@ -17,6 +16,7 @@
 #define HWY_TARGET_INCLUDE "kernels/cpu/matmul.cc"
 #include "hwy/foreach_target.h"  // IWYU pragma: keep
 #include "hwy/highway.h"
+#include "kernels/cpu/matmul_tile-inl.h"
 #include "kernels/cpu/vector-inl.h"
 // clang-format on
 
@@ -24,136 +24,52 @@ HWY_BEFORE_NAMESPACE();
 namespace tenon::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr int kPanelWidth = 2 * kLanes;
-static_assert(kWeightRowMultiple % kPanelWidth == 0);
-
-// A task computes one block of d, kBlockDepth terms at a
-// time: that much of a panel stays in the first-level cache, and of a's rows in
-// the second.
+// A task computes one block of d, kBlockDepth terms at a time: that much of a
+// tile's rows stays in the first-level cache, and of the panels in the second.
 constexpr int kBlockRows = 96;
 constexpr int kBlockPanels = 4;
 constexpr int kBlockColumns = kBlockPanels * kPanelWidth;
 constexpr int kBlockDepth = 24576 / (kPanelWidth * 2);
 
-// How far ahead of a single pass over the weights to fetch.
-constexpr int kStreamAheadBytes = 1024;
+// How far ahead to fetch in a single pass over the weights, over all streams.
+// More is slower: it holds up the lines that are needed first.
+constexpr int kStreamAheadBytes = 1536;
 
-HWY_INLINE void LoadPanelRow(const float* from, Vector* two) {
-  two[0] = hn::LoadU(kFloats, from);
-  two[1] = hn::LoadU(kFloats, from + kLanes);
+template <int kRows, typename Weight>
+HWY_NOINLINE void MultiplyPanels(const Product<Weight>& product, int panels,
+                                 const float* bias) {
+  constexpr int kWidest = TileVectors(kRows) / 2;
+  const auto bias_at = [bias](int panel) {
+    return bias == nullptr ? nullptr : bias + panel * kPanelWidth;
+  };
+  int panel = 0;
+  for (; kWidest > 1 && panel + kWidest <= panels; panel += kWidest) {
+    MultiplyTile<kRows, kWidest>(product, panel, 1, bias_at(panel));
+  }
+  for (; panel < panels; ++panel) {
+    MultiplyTile<kRows, 1>(product, panel, 1, bias_at(panel));
+  }
 }
 
-HWY_INLINE void LoadPanelRow(const hwy::float16_t* from, Vector* two) {
-  const hn::Rebind<hwy::float16_t, Floats> halves;
-  two[0] = hn::PromoteTo(kFloats, hn::LoadU(halves, from));
-  two[1] = hn::PromoteTo(kFloats, hn::LoadU(halves, from + kLanes));
-}
-
-HWY_INLINE void LoadPanelRow(const hwy::bfloat16_t* from, Vector* two) {
-  const hn::Repartition<hwy::bfloat16_t, Floats> halves;
-  const auto pairs = hn::LoadU(halves, from);
-  two[0] = hn::PromoteEvenTo(kFloats, pairs);
-  two[1] = hn::PromoteOddTo(kFloats, pairs);
-}
-
-// Some rows of a times some panels of b, over `depth` terms.
+// Covers the rows and panels with tiles. `next_offset` leads from a panel to
+// the weights that take its place after this block.
 template <typename Weight>
-struct Product {
-  const float* a;
-  int64_t a_stride;
-  const Weight* panels;
-  int64_t panel_stride;
-  int64_t depth;
-  // It holds the earlier terms' sums if `resume` is set.
-  float* sums;
-  int64_t sums_stride;
-  bool resume;
-  // Optional, and added last.
-  const float* bias;
-  // With each term, fetches this far past each panel's start, and moves on.
-  int64_t fetch_offset;
-  int64_t fetch_step;
-
-  void SkipPanels(int count) {
-    panels += count * panel_stride;
-    sums += count * kPanelWidth;
-    if (bias != nullptr) bias += count * kPanelWidth;
-  }
-};
-
-template <int kRows, int kPanels, typename Weight>
-HWY_NOINLINE void MultiplyTile(const Product<Weight>& product) {
-  RegisterTile<kRows, 2 * kPanels> tile;
-  if (product.resume) {
-    tile.Load(product.sums, product.sums_stride);
-  } else {
-    tile.Clear();
-    for (int i = 0; i < kRows; ++i) {
-      hwy::Prefetch(product.sums + i * product.sums_stride);
-    }
-  }
-  const int64_t a_stride = product.a_stride;
-  const int64_t panel_stride = product.panel_stride;
-  const int64_t fetch_step = product.fetch_step;
-  const Weight* weights = product.panels;
-  const Weight* fetch = weights + product.fetch_offset;
-  const float* const a_end = product.a + product.depth;
-#pragma GCC unroll 2
-  for (const float* a = product.a; a != a_end; ++a) {
-    Vector row[2 * kPanels];
-#pragma GCC unroll 4
-    for (int p = 0; p < kPanels; ++p) {
-      hwy::Prefetch(fetch + p * panel_stride);
-      LoadPanelRow(weights + p * panel_stride, row + 2 * p);
-    }
-    tile.Add(a, a_stride, row);
-    weights += kPanelWidth;
-    fetch += fetch_step;
-  }
-  if (product.bias != nullptr) tile.AddToEachRow(product.bias);
-  tile.Store(product.sums, product.sums_stride);
-}
-
-// Covers the rows and panels with tiles. `next_offset` leads from the panels'
-// start to the weights that will be needed after these.
-template <typename Weight>
-void MultiplyBlock(const Product<Weight>& block, int rows, int panels,
-                   int64_t next_offset) {
+void MultiplyBlock(Product<Weight> product, int rows, int panels,
+                   const float* bias, int64_t next_offset) {
   const int tiles = CeilDiv(rows, kMaxTileRows);
   const int rows_per_tile = CeilDiv(rows, tiles);
-  const int widest = TileVectors(rows_per_tile) / 2;
-  for (int panel = 0, width = 0; panel < panels; panel += width) {
-    width = panels - panel >= widest ? widest : 1;
-    Product<Weight> tile = block;
-    tile.SkipPanels(panel);
-    for (int row = 0, index = 0; row < rows; row += rows_per_tile, ++index) {
-      tile.a = block.a + row * block.a_stride;
-      tile.sums = block.sums + row * block.sums_stride + panel * kPanelWidth;
-      if (tiles == 1) {
-        tile.fetch_step = kPanelWidth;
-        tile.fetch_offset = kStreamAheadBytes / sizeof(Weight);
-      } else {
-        // Each tile fetches its share of the next panels, which spreads the
-        // memory traffic evenly under the arithmetic.
-        tile.fetch_step = CeilDiv(kPanelWidth, tiles);
-        tile.fetch_offset =
-            index * block.depth * kPanelWidth / tiles +
-            (panel + width < panels ? width * block.panel_stride
-                                    : next_offset - panel * block.panel_stride);
-      }
-      WithTileRows(std::min(rows_per_tile, rows - row),
-                   [&](auto count) HWY_ATTR {
-                     constexpr int kRows = decltype(count)::value;
-                     constexpr int kWidest = TileVectors(kRows) / 2;
-                     if (width == kWidest)
-                       return MultiplyTile<kRows, kWidest>(tile);
-                     for (Product<Weight> one = tile;
-                          one.sums < tile.sums + width * kPanelWidth;
-                          one.SkipPanels(1)) {
-                       MultiplyTile<kRows, 1>(one);
-                     }
-                   });
-    }
+  // Each tile fetches its share of the next block, which spreads the memory
+  // traffic evenly under the arithmetic.
+  const int64_t share = product.depth * kPanelWidth / tiles;
+  product.fetch_offset = next_offset;
+  product.fetch_step = CeilDiv(kPanelWidth, tiles);
+  for (int row = 0; row < rows; row += rows_per_tile) {
+    WithTileRows(std::min(rows_per_tile, rows - row), [&](auto n) HWY_ATTR {
+      MultiplyPanels<decltype(n)::value>(product, panels, bias);
+    });
+    product.a += rows_per_tile * product.a_stride;
+    product.sums += rows_per_tile * product.sums_stride;
+    product.fetch_offset += share;
   }
 }
 
@@ -175,12 +91,17 @@ float Element(const MatMulOp::Operand& operand, int64_t batch, int64_t row,
                    batch * operand.batch_stride + within);
 }
 
+bool HasPlainRows(const MatMulOp::Operand& operand) {
+  return operand.dtype == DType::kF32 &&
+         operand.layout == MatrixLayout::kRowMajor;
+}
+
 // Points `product` at a's rows from term `k` on, copied to `scratch` unless
 // they are row-major fp32.
 template <typename Weight>
 void SelectRows(const MatMulOp& op, const Block& block, int64_t k,
                 float* scratch, Product<Weight>& product) {
-  if (op.a.dtype == DType::kF32 && op.a.layout == MatrixLayout::kRowMajor) {
+  if (HasPlainRows(op.a)) {
     product.a = static_cast<const float*>(op.a.data) +
                 block.batch * op.a.batch_stride +
                 block.first_row * op.a.leading_stride + k;
@@ -228,6 +149,12 @@ std::byte* RowOfD(const MatMulOp& op, const Block& block, int row) {
   return static_cast<std::byte*>(op.d.data) + offset * SizeOf(op.d.dtype);
 }
 
+void CopyBias(const MatMulOp& op, int64_t first, int count, float* to) {
+  ConvertFloats(
+      static_cast<const std::byte*>(op.bias) + first * SizeOf(op.bias_dtype),
+      op.bias_dtype, count, to, DType::kF32);
+}
+
 // Applies the activation on the way from `sums` to d, which may be the same.
 void FinishBlock(const MatMulOp& op, const Block& block, float* sums,
                  int64_t stride) {
@@ -259,58 +186,120 @@ void ComputeBlock(const MatMulOp& op, const Block& block, float* scratch) {
       sums_in_d ? reinterpret_cast<float*>(RowOfD(op, block, 0)) : scratch;
   const int64_t stride = sums_in_d ? op.d.leading_stride : kBlockColumns;
   float bias[kBlockColumns] = {};
-  if (op.bias != nullptr) {
-    ConvertFloats(static_cast<const std::byte*>(op.bias) +
-                      block.first_column * SizeOf(op.bias_dtype),
-                  op.bias_dtype, block.columns, bias, DType::kF32);
-  }
+  if (op.bias != nullptr) CopyBias(op, block.first_column, block.columns, bias);
 
   const int64_t depth = CeilDiv(op.k, CeilDiv(op.k, kBlockDepth));
   for (int64_t k = 0; k < op.k; k += depth) {
-    Product<Weight> product = {
-        .depth = std::min(depth, op.k - k),
-        .sums = sums,
-        .sums_stride = stride,
-        .resume = k > 0,
-        .bias = op.bias != nullptr && k + depth >= op.k ? bias : nullptr};
+    Product<Weight> product = {.depth = std::min(depth, op.k - k),
+                               .sums = sums,
+                               .sums_stride = stride,
+                               .resume = k > 0};
     SelectRows(op, block, k, a_scratch, product);
     SelectPanels(op, block, k, b_scratch, product);
     const int panels = CeilDiv(block.columns, kPanelWidth);
-    const int64_t next_offset =
-        k + depth < op.k ? depth * kPanelWidth
-                         : panels * product.panel_stride - k * kPanelWidth;
-    MultiplyBlock(product, block.rows, panels, next_offset);
+    const bool is_last = k + depth >= op.k;
+    MultiplyBlock(product, block.rows, panels,
+                  is_last && op.bias != nullptr ? bias : nullptr,
+                  is_last ? panels * product.panel_stride - k * kPanelWidth
+                          : depth * kPanelWidth);
   }
   FinishBlock(op, block, sums, stride);
+}
+
+template <typename Weight>
+void MultiplyInBlocks(const MatMulOp& op, int64_t m, const Threads& threads) {
+  // Blocks of equal height leave a thread the rows that it has in the ops
+  // around this one, and so in its cache.
+  const int64_t tiles = CeilDiv(m, kMaxTileRows);
+  const int64_t down = CeilDiv(m, kBlockRows);
+  const int64_t across = CeilDiv(op.n, kBlockColumns);
+  const auto start_of = [=](int64_t index) {
+    return std::min(m, tiles * index / down * kMaxTileRows);
+  };
+  threads.pool->Run(op.batch * down * across, [&](int task,
+                                                  int thread) HWY_ATTR {
+    const int64_t index = task / across % down;
+    Block block = {.batch = task / across / down,
+                   .first_row = start_of(index),
+                   .first_column = task % across * kBlockColumns};
+    block.rows = start_of(index + 1) - block.first_row;
+    block.columns = std::min<int64_t>(kBlockColumns, op.n - block.first_column);
+    ComputeBlock<Weight>(op, block, threads.Scratch(thread));
+  });
+}
+
+// Finishes the columns of kStreams panels, from `first` on and `gap` apart.
+template <int kRows, int kStreams, typename Weight>
+HWY_NOINLINE void MultiplyStreams(const MatMulOp& op, int64_t first,
+                                  int64_t gap) {
+  const Product<Weight> product = {
+      .a = static_cast<const float*>(op.a.data),
+      .a_stride = op.a.leading_stride,
+      .panels = static_cast<const Weight*>(op.b.data),
+      .panel_stride = op.k * kPanelWidth,
+      .depth = op.k,
+      .sums = static_cast<float*>(op.d.data),
+      .sums_stride = op.d.leading_stride,
+      .fetch_offset = kStreamAheadBytes / kStreams / sizeof(Weight),
+      .fetch_step = kPanelWidth};
+  const auto column = [=](int s) { return (first + s * gap) * kPanelWidth; };
+  float bias[kStreams * kPanelWidth];
+  for (int s = 0; op.bias != nullptr && s < kStreams; ++s) {
+    CopyBias(op, column(s), kPanelWidth, bias + s * kPanelWidth);
+  }
+  MultiplyTile<kRows, kStreams>(product, first, gap,
+                                op.bias != nullptr ? bias : nullptr);
+  if (op.activation.kind == ActivationKind::kIdentity) return;
+  for (int s = 0; s < kStreams; ++s) {
+    FinishBlock(
+        op, {.rows = kRows, .first_column = column(s), .columns = kPanelWidth},
+        product.sums + column(s), product.sums_stride);
+  }
+}
+
+// With rows for one tile, memory sets the pace. A core reads several long
+// streams a third faster than one, so the weights are cut into equal parts that
+// are read side by side: each task takes the next panel of each.
+template <int kRows, typename Weight>
+void StreamWeights(const MatMulOp& op, const Threads& threads) {
+  constexpr int kStreams = kRows == 1 ? 3 : TileVectors(kRows) / 2;
+  const int64_t panels = op.n / kPanelWidth;
+  const int64_t part = panels / kStreams;
+  threads.pool->Run(part + panels % kStreams, [&op, part](int task,
+                                                          int) HWY_ATTR {
+    if (task < part) {
+      MultiplyStreams<kRows, kStreams, Weight>(op, task, part);
+    } else {
+      MultiplyStreams<kRows, 1, Weight>(op, task + part * (kStreams - 1), 0);
+    }
+  });
+}
+
+template <typename Weight>
+void Multiply(const MatMulOp& op, int64_t m, const Threads& threads) {
+  if (m > kMaxTileRows || op.batch > 1 ||
+      op.b.layout != MatrixLayout::kWeight || op.n % kPanelWidth != 0 ||
+      !HasPlainRows(op.a) || !HasPlainRows(op.d)) {
+    return MultiplyInBlocks<Weight>(op, m, threads);
+  }
+  WithTileRows(m, [&](auto n) HWY_ATTR {
+    StreamWeights<decltype(n)::value, Weight>(op, threads);
+  });
 }
 
 void RunMatMul(const MatMulOp& op, const StepShape& shape,
                const Threads& threads) {
   const int64_t m = op.m.In(shape);
   if (m == 0) return;
-  const int64_t block_rows =
-      RoundUp(CeilDiv(m, CeilDiv(m, kBlockRows)), kMaxTileRows);
-  const int64_t down = CeilDiv(m, block_rows);
-  const int64_t across = CeilDiv(op.n, kBlockColumns);
   const DType panel_dtype =
       op.b.layout == MatrixLayout::kWeight ? op.b.dtype : DType::kF32;
-
-  threads.pool->Run(op.batch * down * across, [&](int task,
-                                                  int thread) HWY_ATTR {
-    Block block = {.batch = task / across / down,
-                   .first_row = task / across % down * block_rows,
-                   .first_column = task % across * kBlockColumns};
-    block.rows = std::min(block_rows, m - block.first_row);
-    block.columns = std::min<int64_t>(kBlockColumns, op.n - block.first_column);
-    float* scratch = threads.Scratch(thread);
-    if (panel_dtype == DType::kBF16) {
-      ComputeBlock<hwy::bfloat16_t>(op, block, scratch);
-    } else if (panel_dtype == DType::kF16) {
-      ComputeBlock<hwy::float16_t>(op, block, scratch);
-    } else {
-      ComputeBlock<float>(op, block, scratch);
-    }
-  });
+  if (panel_dtype == DType::kBF16) {
+    Multiply<hwy::bfloat16_t>(op, m, threads);
+  } else if (panel_dtype == DType::kF16) {
+    Multiply<hwy::float16_t>(op, m, threads);
+  } else {
+    Multiply<float>(op, m, threads);
+  }
 }
 
 int TargetPanelWidth() { return kPanelWidth; }

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "common/float_convert.h"
+#include "hwy/base.h"
 #include "hwy/highway.h"
 #include "kernels/cpu/cpu_ops.h"
 
@@ -97,9 +97,18 @@ void Run(const EmbedOp& op, const StepShape& shape, const Threads& threads) {
   threads.ForEachRow(op.rows.In(shape), table.columns, [&](int64_t row) {
     const int64_t first = PanelOffset(table.RowFor(op.ids[row]), table.columns,
                                       table.dtype, width);
-    float* output = RowOf(op.output, row);
-    for (int64_t i = 0; i < table.columns; ++i) {
-      output[i] = LoadFloat(table.data, table.dtype, first + i * width);
+    const auto gather = [&](const auto* elements) {
+      float* output = RowOf(op.output, row);
+      for (int64_t i = 0; i < table.columns; ++i) {
+        output[i] = hwy::ConvertScalarTo<float>(elements[first + i * width]);
+      }
+    };
+    if (table.dtype == DType::kBF16) {
+      gather(static_cast<const hwy::bfloat16_t*>(table.data));
+    } else if (table.dtype == DType::kF16) {
+      gather(static_cast<const hwy::float16_t*>(table.data));
+    } else {
+      gather(static_cast<const float*>(table.data));
     }
   });
 }

@@ -26,6 +26,7 @@ using Floats = hn::CappedTag<float, 16>;
 using Vector = hn::Vec<Floats>;
 inline constexpr Floats kFloats;
 inline constexpr int kLanes = hn::MaxLanes(kFloats);
+inline constexpr int kLineFloats = 16;  // In a cache line.
 
 HWY_INLINE Vector Splat(float value) { return hn::Set(kFloats, value); }
 
@@ -49,29 +50,28 @@ HWY_INLINE HWY_FLATTEN void ForEachVector(int64_t size, const Body& body) {
   if (i < size) body(i, static_cast<int>(size - i));
 }
 
-// e^x for x <= 0. What would be near the denormal range is 0, because
+// 2^x for x <= 0. What would be near the denormal range is 0, because
 // arithmetic on denormals is a hundred times slower on some processors.
-HWY_INLINE Vector ExpOfNegative(Vector x) {
-  // e^x is 2^n e^r, with n the integer nearest to x / ln 2. Adding kRounder
-  // leaves n, and the bias of a float's exponent, in the lowest bits.
+HWY_INLINE Vector Exp2OfNegative(Vector x) {
+  // 2^x is 2^n 2^r, with n the integer nearest to x. Adding kRounder leaves n,
+  // and the bias of a float's exponent, in the lowest bits.
   constexpr float kRounder = 0x1.8p23f + 127;
-  constexpr float kShortLn2 = 0x1.62ep-1f;  // n times it is exact.
-  constexpr float kRestOfLn2 = std::numbers::ln2 - kShortLn2;
-  const Vector rounded =
-      hn::MulAdd(x, Splat(std::numbers::log2e_v<float>), Splat(kRounder));
-  const Vector n = hn::Sub(rounded, Splat(kRounder));
-  const Vector r = hn::NegMulAdd(n, Splat(kRestOfLn2),
-                                 hn::NegMulAdd(n, Splat(kShortLn2), x));
+  const Vector rounded = hn::Add(x, Splat(kRounder));
+  const Vector r = hn::Sub(x, hn::Sub(rounded, Splat(kRounder)));
   // A minimax fit, with a relative error of 1e-7. It passes a NaN on.
-  Vector series = hn::MulAdd(r, Splat(0.00829030621f), Splat(0.0418979761f));
-  series = hn::MulAdd(r, series, Splat(0.166676366f));
-  series = hn::MulAdd(r, series, Splat(0.499991492f));
-  series = hn::MulAdd(r, series, Splat(0.999999707f));
+  Vector series = hn::MulAdd(r, Splat(0.00132647387f), Splat(0.00967151667f));
+  series = hn::MulAdd(r, series, Splat(0.0555073375f));
+  series = hn::MulAdd(r, series, Splat(0.24022242f));
+  series = hn::MulAdd(r, series, Splat(0.693146978f));
   series = hn::MulAdd(r, series, Splat(1));
   const hn::RebindToUnsigned<Floats> bits;
   const Vector power =
       hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(bits, rounded)));
-  return hn::IfThenZeroElse(hn::Lt(x, Splat(-80)), hn::Mul(series, power));
+  return hn::IfThenZeroElse(hn::Lt(x, Splat(-115)), hn::Mul(series, power));
+}
+
+HWY_INLINE Vector ExpOfNegative(Vector x) {
+  return Exp2OfNegative(hn::Mul(x, Splat(std::numbers::log2e_v<float>)));
 }
 
 // x * sigmoid(y)
@@ -81,19 +81,21 @@ HWY_INLINE Vector TimesSigmoid(Vector x, Vector y) {
   return hn::Div(top, hn::Add(Splat(1), e));
 }
 
-// Abramowitz and Stegun's formula 7.1.26 gives erfc within 1.5e-7.
+HWY_INLINE Vector Relu(Vector x) {
+  return hn::IfThenZeroElse(hn::Lt(x, Splat(0)), x);
+}
+
+// GELU is ReLU less |x| times the normal distribution's tail beyond |x|. The
+// series is a minimax fit of that tail's log2, which leaves GELU within 2e-7.
 HWY_INLINE Vector GeluErf(Vector x) {
-  const Vector z = hn::Mul(hn::Abs(x), Splat(1 / std::numbers::sqrt2_v<float>));
-  const Vector t =
-      hn::Div(Splat(1), hn::MulAdd(z, Splat(0.3275911f), Splat(1)));
-  Vector series = hn::MulAdd(t, Splat(1.061405429f), Splat(-1.453152027f));
-  series = hn::MulAdd(t, series, Splat(1.421413741f));
-  series = hn::MulAdd(t, series, Splat(-0.284496736f));
-  series = hn::MulAdd(t, series, Splat(0.254829592f));
-  const Vector tail = hn::Mul(hn::Mul(hn::Mul(t, series), Splat(0.5f)),
-                              ExpOfNegative(hn::Neg(hn::Mul(z, z))));
-  return hn::Mul(
-      x, hn::IfThenElse(hn::Lt(x, Splat(0)), tail, hn::Sub(Splat(1), tail)));
+  const Vector z = hn::Min(hn::Abs(x), Splat(9));
+  Vector series = hn::MulAdd(z, Splat(2.79811338e-5f), Splat(-7.22886878e-4f));
+  series = hn::MulAdd(z, series, Splat(0.00792235881f));
+  series = hn::MulAdd(z, series, Splat(-0.0531561375f));
+  series = hn::MulAdd(z, series, Splat(-0.458971024f));
+  series = hn::MulAdd(z, series, Splat(-1.15113378f));
+  series = hn::MulAdd(z, series, Splat(-1));
+  return hn::NegMulAdd(z, Exp2OfNegative(series), Relu(x));
 }
 
 HWY_INLINE Vector SoftCap(Vector x, float cap) {
@@ -109,7 +111,7 @@ HWY_INLINE Vector Activate(const Activation& activation, Vector x) {
     case ActivationKind::kIdentity:
       break;
     case ActivationKind::kRelu:
-      return hn::IfThenZeroElse(hn::Lt(x, Splat(0)), x);
+      return Relu(x);
     case ActivationKind::kClamp: {
       const Vector lower = Splat(activation.lower);
       const Vector upper = Splat(activation.upper);

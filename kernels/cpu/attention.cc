@@ -86,10 +86,13 @@ class QueryRun {
     const int begin =
         std::max(stretch * kStretch, places_[0].first_key / kSpan * kSpan);
     const int end = std::min((stretch + 1) * kStretch, end_key());
+    SpanPages pages(pages_, begin, end_key() - 1);
     for (int span = begin; span < end; span += kSpan) {
+      const SpanPages next_pages(pages_, span + kSpan, end_key() - 1);
       for (int first = 0; first < count_; first += kMaxTileRows) {
-        AttendTile(span, first, result);
+        AttendTile(span, pages, next_pages, first, result);
       }
+      pages = next_pages;
     }
   }
 
@@ -143,18 +146,18 @@ class QueryRun {
     }
   }
 
-  void AttendTile(int span, int first, const Partial& result) const {
+  void AttendTile(int span, const SpanPages& pages, const SpanPages& next_pages,
+                  int first, const Partial& result) const {
     const int rows = std::min(kMaxTileRows, count_ - first);
     const Place* places = places_ + first;
     const auto in_span = [span](int key) {
       return std::clamp(key - span, 0, kSpan);
     };
     const int begin = in_span(places[0].first_key);
-    const SpanWork work = {.pages = pages_,
+    const SpanWork work = {.pages = pages,
+                           .next_pages = next_pages,
                            .head_size = size_,
-                           .first_position = span,
                            .visible = in_span(places[rows - 1].end_key),
-                           .last_position = end_key() - 1,
                            .queries = queries_ + first * stride_,
                            .sums = result.sums + first * stride_,
                            .stride = stride_,
@@ -212,21 +215,25 @@ void AttendAlone(const QueryRun& run) {
   run.StoreOutputs(result);
 }
 
-// One task for each row and KV head. Those in whose row a run of kTaskQueries
-// queries starts do that run, and the others nothing.
+// One task for each row and KV head, in the order of chunk, head and row, so
+// that a thread keeps to the sequences whose rows it has just computed. Those
+// in whose row a run of kTaskQueries queries starts do that run, and the others
+// nothing.
 void ShareQueries(const AttentionOp& op, const StepShape& shape, int group,
                   const Threads& threads) {
-  threads.pool->Run(shape.num_tokens * op.cache.num_kv_heads,
-                    [&](int task, int thread) HWY_ATTR {
-                      const int row = task % shape.num_tokens;
-                      const SequenceChunk& chunk = op.step.ChunkOfRow(row);
-                      const int row_begin = (row - chunk.first_row) * group;
-                      for (int first = RoundUp(row_begin, kTaskQueries);
-                           first < row_begin + group; first += kTaskQueries) {
-                        AttendAlone(QueryRun(op, chunk, task / shape.num_tokens,
-                                             first, threads.Scratch(thread)));
-                      }
-                    });
+  const int kv_heads = op.cache.num_kv_heads;
+  threads.pool->Run(
+      shape.num_tokens * kv_heads,
+      [&op, &threads, group, kv_heads](int task, int thread) HWY_ATTR {
+        const SequenceChunk& chunk = op.step.ChunkOfRow(task / kv_heads);
+        const int within = task - chunk.first_row * kv_heads;
+        const int row_begin = within % chunk.num_tokens * group;
+        for (int first = RoundUp(row_begin, kTaskQueries);
+             first < row_begin + group; first += kTaskQueries) {
+          AttendAlone(QueryRun(op, chunk, within / chunk.num_tokens, first,
+                               threads.Scratch(thread)));
+        }
+      });
 }
 
 // For a few decoding sequences, whose KV heads alone would not keep the threads

@@ -10,6 +10,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstddef>
+#include <cstdint>
 
 #include "common/index.h"
 #include "hwy/cache_control.h"
@@ -26,14 +28,37 @@ inline constexpr int kWidestTile = 4 * kLanes;
 static_assert(kPageSize % kLanes == 0 && kSpan % kWidestTile == 0);
 static_assert(kWidestTile <= kMinHeadSize * kPageSize);
 
+inline constexpr int kSpanPages = kSpan / kPageSize;
+
+// Where the pages of one span are. Past `last_position` there may be no page,
+// so the last one stands in; scores from there are masked.
+struct SpanPages {
+  SpanPages(const HeadPages& pages, int first_position, int last_position) {
+    for (int page = 0; page < kSpanPages; ++page) {
+      const int position = std::min(first_position + page * kPageSize,
+                                    last_position / kPageSize * kPageSize);
+      keys[page] = pages.Key(position);
+      values[page] = pages.Values(position);
+    }
+  }
+
+  const float* keys[kSpanPages];
+  const float* values[kSpanPages];
+};
+
+// Asks memory for one cache line of a span's keys or values. Successive lines
+// go through the pages side by side, since a core reads several streams faster
+// than one.
+HWY_INLINE void FetchLine(const float* const* pages, size_t line) {
+  hwy::Prefetch(pages[line % kSpanPages] + line / kSpanPages * kLineFloats);
+}
+
 // Up to kMaxTileRows queries against the first `visible` keys of one span.
 struct SpanWork {
-  const HeadPages& pages;
+  const SpanPages& pages;
+  const SpanPages& next_pages;
   int head_size;
-  int first_position;
   int visible;
-  // The last position that the task will read.
-  int last_position;
   // Rows of `stride` floats.
   const float* queries;
   float* sums;
@@ -49,29 +74,31 @@ struct SpanWork {
 template <int kRows, bool kFetch>
 HWY_NOINLINE void ScoreKeys(const SpanWork& work) {
   constexpr int kVectors = TileVectors(kRows);
-  const int last_vector = (work.visible - 1) / kLanes * kLanes;
-  for (int first = 0; first < work.visible; first += kVectors * kLanes) {
+  const size_t visible = work.visible;
+  const int64_t stride = work.stride;
+  const float* const queries_end = work.queries + work.head_size;
+  size_t lines = 0;
+  for (size_t first = 0; first < visible; first += kVectors * kLanes) {
     const float* keys[kVectors];
-    const float* values[kVectors];
     for (int v = 0; v < kVectors; ++v) {
-      // Past the last key there may be no page; those scores are masked.
-      const int position =
-          work.first_position + std::min(first + v * kLanes, last_vector);
-      keys[v] = work.pages.Key(position);
-      values[v] = work.pages.Values(position);
+      const size_t key = first + v * kLanes;
+      keys[v] = work.pages.keys[key / kPageSize] + key % kPageSize;
     }
     RegisterTile<kRows, kVectors> tile;
     tile.Clear();
-    for (int i = 0; i < work.head_size; ++i) {
+    int64_t offset = 0;
+#pragma GCC unroll 2
+    for (const float* query = work.queries; query != queries_end; ++query) {
       Vector row[kVectors];
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v) {
-        if (kFetch && v * kLanes % kPageSize == 0) {
-          hwy::Prefetch(values[v] + i * kPageSize);
+        if (kFetch && v * kLanes % kLineFloats == 0) {
+          FetchLine(work.pages.values, lines++);
         }
-        row[v] = hn::LoadU(kFloats, keys[v] + i * kPageSize);
+        row[v] = hn::LoadU(kFloats, keys[v] + offset);
       }
-      tile.Add(work.queries + i, work.stride, row);
+      tile.Add(query, stride, row);
+      offset += kPageSize;
     }
     tile.Store(work.scores + first, kSpan);
   }
@@ -80,29 +107,26 @@ HWY_NOINLINE void ScoreKeys(const SpanWork& work) {
 // Adds the span's values [begin, end) to kRows rows, from `first_row` on.
 template <int kRows, bool kFetch>
 HWY_NOINLINE void AddWeightedValues(const SpanWork& work, int first_row,
-                                    int begin, int end) {
+                                    size_t begin, size_t end) {
   float* const sums = work.sums + first_row * work.stride;
   const float* const weights = work.scores + first_row * kSpan;
-  const int size = work.head_size;
+  const int64_t size = work.head_size;
   constexpr int kVectors = TileVectors(kRows);
+  size_t lines = 0;
   for (int first = 0; first < size; first += kVectors * kLanes) {
     RegisterTile<kRows, kVectors> tile;
     tile.Load(sums + first, work.stride);
-    for (int t = begin; t < end;) {
-      const int position = work.first_position + t;
-      const float* values = work.pages.Values(position) + first;
-      const int later = std::min(position + kSpan, work.last_position);
-      const float* next_keys =
-          kFetch ? work.pages.Key(later - later % kPageSize) + first * kPageSize
-                 : nullptr;
-      const int page_end = std::min(RoundUp(t + 1, kPageSize), end);
+    for (size_t t = begin; t < end;) {
+      const size_t page = t / kPageSize;
+      const float* values =
+          work.pages.values[page] + t % kPageSize * size + first;
+      const size_t page_end = std::min((page + 1) * kPageSize, end);
       for (; t < page_end; ++t, values += size) {
         Vector row[kVectors];
 #pragma GCC unroll 4
         for (int v = 0; v < kVectors; ++v) {
-          if (kFetch && v * kLanes % kPageSize == 0) {
-            hwy::Prefetch(next_keys);
-            next_keys += kPageSize;
+          if (kFetch && v * kLanes % kLineFloats == 0) {
+            FetchLine(work.next_pages.keys, lines++);
           }
           row[v] = hn::LoadU(kFloats, values + v * kLanes);
         }

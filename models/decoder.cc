@@ -66,25 +66,34 @@ Value GatedMlp(GraphBuilder& g, Value x, const std::string& name,
   return Linear(g, gated, name + ".down_proj", model.width, model.mlp_bias);
 }
 
-Value Layer(GraphBuilder& g, Value x, Value rotary_table,
-            const ir::Attention& attention, const std::string& name,
-            const Decoder& model) {
+Value AddAttention(GraphBuilder& g, Value x, Value rotary_table,
+                   const ir::Attention& attention, const std::string& layer,
+                   const Decoder& model) {
   const auto norm = [&](Value input, const char* part) {
-    return RmsNorm(g, input, name + part, model.width, model);
+    return RmsNorm(g, input, layer + part, model.width, model);
   };
   Value h = SelfAttention(g, norm(x, ".input_layernorm"), rotary_table,
-                          attention, name + ".self_attn", model);
+                          attention, layer + ".self_attn", model);
   if (model.output_norms) h = norm(h, ".post_attention_layernorm");
-  x = g.Add(x, h);
-  h = norm(x, model.output_norms ? ".pre_feedforward_layernorm"
-                                 : ".post_attention_layernorm");
-  h = GatedMlp(g, h, name + ".mlp", model);
+  return g.Add(x, h);
+}
+
+Value AddMlp(GraphBuilder& g, Value x, const std::string& layer,
+             const Decoder& model) {
+  const auto norm = [&](Value input, const char* part) {
+    return RmsNorm(g, input, layer + part, model.width, model);
+  };
+  Value h = norm(x, model.output_norms ? ".pre_feedforward_layernorm"
+                                       : ".post_attention_layernorm");
+  h = GatedMlp(g, h, layer + ".mlp", model);
   if (model.output_norms) h = norm(h, ".post_feedforward_layernorm");
   return g.Add(x, h);
 }
 
-// All but the last norm.
-Value Body(GraphBuilder& g, Value embedding, const Decoder& model) {
+// All but the last norm. To generate, it keeps only the output rows from the
+// last attention on: nothing later reads the others.
+Value Body(GraphBuilder& g, Value embedding, const Decoder& model,
+           const Task& task) {
   const Value table = RotaryTable(g, model.rope);
   const Value sliding_table =
       model.sliding_rope ? RotaryTable(g, *model.sliding_rope) : table;
@@ -98,9 +107,13 @@ Value Body(GraphBuilder& g, Value embedding, const Decoder& model) {
   }
   for (int i = 0; i < model.layers && g.ok(); ++i) {
     const bool slides = model.sliding[i];
-    x = Layer(g, x, slides ? sliding_table : table,
-              slides ? windowed : model.attention,
-              absl::StrCat(model.body, ".layers.", i), model);
+    const std::string layer = absl::StrCat(model.body, ".layers.", i);
+    x = AddAttention(g, x, slides ? sliding_table : table,
+                     slides ? windowed : model.attention, layer, model);
+    if (i + 1 == model.layers && task.kind == Task::Kind::kGenerate) {
+      x = g.GatherRows(x, g.OutputRows());
+    }
+    x = AddMlp(g, x, layer, model);
   }
   return x;
 }
@@ -162,16 +175,16 @@ absl::StatusOr<ir::Graph> BuildDecoder(const Config& config,
   const std::string table = model.body + ".embed_tokens.weight";
   const std::string last_norm = model.body + ".norm";
   if (task.kind != Task::Kind::kGenerate) {
-    Value x = Body(g, g.Weight(table, {model.vocabulary, model.width}), model);
+    Value x =
+        Body(g, g.Weight(table, {model.vocabulary, model.width}), model, task);
     x = RmsNorm(g, x, last_norm, model.width, model);
     return FinishCausalEncoder(std::move(g), x, task, model.rope.max_positions);
   }
   const auto [embedding, head] =
       g.TiedWeights(table, model.head + ".weight",
                     {model.vocabulary, model.width}, model.tied);
-  Value x = Body(g, embedding, model);
-  x = RmsNorm(g, g.GatherRows(x, g.OutputRows()), last_norm, model.width,
-              model);
+  Value x = Body(g, embedding, model, task);
+  x = RmsNorm(g, x, last_norm, model.width, model);
   x = g.MatMul(x, head, /*transpose_b=*/true);
   if (model.logit_cap != 0) x = g.Activate(x, SoftCap(model.logit_cap));
   return std::move(g).Finish(x, model.rope.max_positions);

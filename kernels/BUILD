@@ -193,6 +193,7 @@ cc_library(
     deps = [
         ":backend",
         ":kernels_proto",
+        ":mask_packer",
         ":step_binder",
         ":step_packer",
         ":tensor_binder",
@@ -236,6 +237,7 @@ cc_library(
         ":device_description",
         ":executor",
         ":kernels_proto_grpc",
+        ":step_reader",
         "//common:rpc",
         "//common:status",
         "//kernels/exported:declarations",
@@ -333,4 +335,26 @@ cc_binary(
     name = "server",
     visibility = ["//visibility:public"],
     deps = ["//cli:kernels_main"],
+)
+
+cc_library(
+    name = "mask_packer",
+    srcs = ["mask_packer.cc"],
+    hdrs = ["mask_packer.h"],
+    deps = [
+        ":kernels_proto",
+        "//common:status",
+        "//common:step_buffers",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "step_reader",
+    hdrs = ["step_reader.h"],
+    deps = [
+        ":kernels_proto",
+        "//common:status",
+        "@deps//:abseil",
+    ],
 )

@@ -14,6 +14,7 @@
 #include "common/checked_product.h"
 #include "common/index.h"
 #include "common/status.h"
+#include "kernels/mask_packer.h"
 #include "kernels/step_binder.h"
 #include "kernels/tensor_binder.h"
 #include "kernels/weight_loader.h"
@@ -42,7 +43,8 @@ absl::Status CheckLimits(const ir::StepLimits& limits) {
 }
 
 StepRegion StepRegionOf(const ir::Program& program) {
-  return StepRegionFor(program.limits(), program.has_adjusted_logits());
+  return StepRegionFor(program.limits(), program.has_adjusted_logits(),
+                       program.takes_masks());
 }
 
 absl::Status CheckMemory(const ir::Program& program, const DeviceInfo& device) {
@@ -148,6 +150,10 @@ absl::Status Executor::Initialize(const ir::Program& program) {
       TENON_ASSIGN_OR_RETURN(
           flight.rules, backend_.AllocateStaging(slots * sizeof(LogitRules)));
     }
+    if (program.takes_masks()) {
+      TENON_ASSIGN_OR_RETURN(
+          flight.masks, backend_.AllocateStaging(step_region.max_mask_bytes()));
+    }
     TENON_ASSIGN_OR_RETURN(flight.outputs,
                            backend_.AllocateStaging(slots * BytesPerOutput()));
     TENON_ASSIGN_OR_RETURN(flight.done, backend_.CreateFence());
@@ -158,6 +164,10 @@ absl::Status Executor::Initialize(const ir::Program& program) {
     TENON_ASSIGN_OR_RETURN(
         kernels.emplace_back(),
         backend_.Prepare(op, {workspace_.get(), plan.workspace_bytes()}));
+  }
+  if (step.vectors == nullptr) {
+    sample_ = std::move(kernels.back());
+    kernels.pop_back();
   }
   forward_ = backend_.Chain(std::move(kernels));
   return LoadWeights(tensors, backend_);
@@ -178,6 +188,11 @@ absl::Status Executor::Submit(const v1::Step& step) {
       const StepPacker::Packed packed,
       packer_.Pack(step, backend_.PaddedDecodeRows(step.slots_size()), packet,
                    rules));
+  if (step.awaits_masks() && flight.masks == nullptr)
+    return InvalidArgument("the program has no room for masks");
+  packet->has_masks = step.awaits_masks();
+  flight.shape = packed.shape;
+  flight.num_sampled = std::ranges::count(step.samples(), true);
   for (const int32_t slot : packed.slots_with_new_rules) {
     TENON_RETURN_IF_ERROR(backend_.Upload(rules + slot, sizeof(LogitRules),
                                           step_buffers_.logit_rules + slot));
@@ -185,8 +200,28 @@ absl::Status Executor::Submit(const v1::Step& step) {
   TENON_RETURN_IF_ERROR(
       backend_.Upload(packet, packed.bytes, step_buffers_.packet));
   TENON_RETURN_IF_ERROR(forward_->Launch(packed.shape));
+  return step.awaits_masks() ? absl::OkStatus() : SampleAndDownload(flight);
+}
+
+absl::Status Executor::SubmitMasks(const v1::TokenMasks& masks) {
+  Flight& flight = flights_[submitted_ % kMaxStepsInFlight];
+  const auto* packet = reinterpret_cast<const StepPacket*>(flight.packet.get());
+  auto* words = reinterpret_cast<uint32_t*>(flight.masks.get());
+  TENON_ASSIGN_OR_RETURN(const int64_t bytes,
+                         PackMasks(masks,
+                                   {.num_scored = packet->num_scored,
+                                    .num_sampled = flight.num_sampled,
+                                    .num_outputs = flight.shape.num_outputs},
+                                   limits_.vocabulary_size(), words));
   TENON_RETURN_IF_ERROR(
-      backend_.Download(outputs_, packed.shape.num_outputs * BytesPerOutput(),
+      backend_.Upload(words, bytes, step_buffers_.mask_offsets));
+  return SampleAndDownload(flight);
+}
+
+absl::Status Executor::SampleAndDownload(Flight& flight) {
+  if (sample_ != nullptr) TENON_RETURN_IF_ERROR(sample_->Launch(flight.shape));
+  TENON_RETURN_IF_ERROR(
+      backend_.Download(outputs_, flight.shape.num_outputs * BytesPerOutput(),
                         flight.outputs.get()));
   TENON_RETURN_IF_ERROR(flight.done->Record());
   ++submitted_;

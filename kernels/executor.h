@@ -34,7 +34,12 @@ class Executor {
 
   // Queues a step. InvalidArgument if it breaks the program's limits; call
   // ForgetSequences before going on.
+  // One that awaits masks is queued only up to its sampling.
   absl::Status Submit(const v1::Step& step);
+
+  // Queues the rest of such a step. It must be the next call after its Submit,
+  // unless the step is given up, and comes before its Collect.
+  absl::Status SubmitMasks(const v1::TokenMasks& masks);
 
   // Waits for the oldest step that has not been collected.
   absl::StatusOr<v1::StepResult> Collect();
@@ -50,11 +55,15 @@ class Executor {
     Memory packet;
     // LogitRules for each slot, of which a step uploads the new ones.
     Memory rules;
+    // As StepBuffers::mask_offsets.
+    Memory masks;
     // For each output, a SampledToken or an encoder's vector.
     Memory outputs;
     std::unique_ptr<Fence> done;
     // Without the padding.
     int num_chunks = 0;
+    int num_sampled = 0;
+    StepShape shape;
     Time submitted;
   };
 
@@ -62,6 +71,7 @@ class Executor {
 
   absl::Status Initialize(const ir::Program& program);
   int64_t BytesPerOutput() const;
+  absl::Status SampleAndDownload(Flight& flight);
 
   ir::StepLimits limits_;
   Backend& backend_;
@@ -74,6 +84,8 @@ class Executor {
   // On the device: what Flight::outputs is a copy of.
   const void* outputs_ = nullptr;
   std::unique_ptr<Kernel> forward_;
+  // Apart, so that masks can be uploaded in between. Null for an encoder.
+  std::unique_ptr<Kernel> sample_;
   StepPacker packer_;
   std::array<Flight, kMaxStepsInFlight> flights_;
   int64_t submitted_ = 0;

@@ -107,11 +107,12 @@ Matrix OpRig::Output(int64_t rows, int64_t columns, DType dtype, int64_t gap) {
   return matrix;
 }
 
-void OpRig::SetLimits(int max_tokens, int num_slots, int max_length) {
+void OpRig::SetLimits(int max_tokens, int num_slots, int max_length,
+                      int64_t mask_words) {
   const int pages_per_slot = CeilDiv(max_length, kPageSize);
   num_pages_ = num_slots * pages_per_slot;
   const StepRegion region(max_tokens, num_slots, pages_per_slot,
-                          {num_pages_, kPageSize});
+                          {num_pages_, kPageSize}, mask_words);
   step_ = region.At(Allocate(region.bytes()));
   std::vector<int32_t> pages(num_pages_);
   std::iota(pages.begin(), pages.end(), 0);
@@ -157,6 +158,14 @@ void OpRig::BeginStep(absl::Span<const Chunk> chunks, int32_t vocabulary) {
   shape_ = writer.shape();
   CHECK_OK(backend_.Upload(packet.data(), packet.size(), step_.packet));
   Run(BeginStepOp{step_});
+}
+
+void OpRig::SetMasks(absl::Span<const uint32_t> words) {
+  const bool has_masks = true;
+  CHECK_OK(backend_.Upload(&has_masks, sizeof(bool), &step_.packet->has_masks));
+  CHECK_OK(backend_.Upload(words.data(), words.size() * sizeof(uint32_t),
+                           step_.mask_offsets));
+  Wait();
 }
 
 std::unique_ptr<Kernel> OpRig::Prepare(const Op& op) {

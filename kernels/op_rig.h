@@ -63,12 +63,15 @@ class OpRig {
   Matrix Output(int64_t rows, int64_t columns, DType dtype, int64_t gap = 0);
 
   // Makes step buffers, with each slot's pages scattered over the cache.
-  void SetLimits(int max_tokens, int num_slots, int max_length);
+  void SetLimits(int max_tokens, int num_slots, int max_length,
+                 int64_t mask_words = 0);
   const StepBuffers& step() const { return step_; }
   void SetLogitRules(int32_t slot, const LogitRules& rules);
 
   // Uploads a step and runs its BeginStepOp. Tokens are below `vocabulary`.
   void BeginStep(absl::Span<const Chunk> chunks, int32_t vocabulary = 1);
+  // Gives the current step these, laid out as StepBuffers::mask_offsets.
+  void SetMasks(absl::Span<const uint32_t> words);
   const StepShape& shape() const { return shape_; }
 
   // Null, with the reason in status(), if the back end refuses the op.

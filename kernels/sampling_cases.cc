@@ -144,6 +144,44 @@ void ExtremeRules(LogitRules& rules) {
   }
 }
 
+// Masks from empty to full, beside rows that have none or that are scored. Then
+// a step without masks, which must not see the old ones.
+Run Mask(int vocabulary, SamplingParams params) {
+  return [=](OpRig& rig) mutable {
+    // The higher, the fewer tokens. NaN stands for no mask.
+    constexpr float kBars[] = {NAN, INFINITY, 2.5, 0, NAN, -2.5, -INFINITY, 1};
+    constexpr int kRows = std::size(kBars);
+    constexpr int kScored = 2;
+    const int64_t mask_words = MaskWords(vocabulary);
+    params.token_limit = vocabulary - 3;
+    params.top_logprobs = 3;
+    rig.SetLimits(3 * kRows, kRows + kScored, 16, mask_words);
+    std::vector<Chunk> chunks;
+    std::vector<uint32_t> words(kScored + kRows);
+    for (int row = 0; row < kRows; ++row) {
+      LogitRules rules = {.prompt_length = 1};
+      AllRules(rules);
+      rig.SetLogitRules(row, rules);
+      params.seed = row;
+      chunks.push_back({row, 0, 3, true, params});
+      if (std::isnan(kBars[row])) continue;
+      words[kScored + row] = words.size();
+      const std::vector<float> draws = rig.Normal(32 * mask_words);
+      for (int i = 0; i < std::ssize(draws); ++i) {
+        if (i % 32 == 0) words.push_back(0);
+        words.back() |= uint32_t{draws[i] > kBars[row]} << (i % 32);
+      }
+    }
+    chunks[2].num_scored = kScored;
+    for (const bool has_masks : {true, false}) {
+      rig.BeginStep(chunks, vocabulary);
+      if (has_masks) rig.SetMasks(words);
+      SampleAndReport(rig, rig.Normal((kScored + kRows) * vocabulary, 5),
+                      params.top_logprobs);
+    }
+  };
+}
+
 void Score(OpRig& rig) {
   constexpr int kVocabulary = 700;
   const SamplingParams params = {
@@ -210,6 +248,13 @@ std::vector<OpCase> SamplingCases() {
       {"AdjustAndDraw",
        Adjust(2500, {.temperature = 0.7, .top_p = 0.9}, AllRules)},
       {"AdjustToExtremes", Adjust(40, {.temperature = 1}, ExtremeRules)},
+      {"MaskGreedy", Mask(50257, {})},
+      {"MaskAndDraw", Mask(1001, {.temperature = 1})},
+      {"MaskBeforeTopKAndTopP",
+       Mask(1024,
+            {.temperature = 3, .top_p = 0.8, .top_k = 20, .min_p = 0.05})},
+      {"MaskAfterAllRules",
+       Mask(2500, {.temperature = 0.7, .adjusts_logits = true})},
       {"Score", Score},
   };
 }

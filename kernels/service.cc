@@ -16,6 +16,7 @@
 #include "kernels/exported/frame.h"
 #include "kernels/exported/model.h"
 #include "kernels/kernels.grpc.pb.h"
+#include "kernels/step_reader.h"
 
 namespace tenon::kernels {
 namespace {
@@ -24,6 +25,19 @@ using Stream = grpc::ServerReaderWriter<v1::StepResult, v1::Step>;
 
 // Long enough for the call of a client that has just left to wind down.
 constexpr std::chrono::seconds kWaitForOtherCall{5};
+
+StepReader ReaderOf(Stream& stream) {
+  return StepReader([&stream](v1::Step* step) { return stream.Read(step); });
+}
+
+// The forward pass is queued or done before this waits for any masks.
+absl::Status Submit(const v1::Step& step, StepReader& reader,
+                    Executor& executor) {
+  TENON_RETURN_IF_ERROR(executor.Submit(step));
+  if (!step.awaits_masks()) return absl::OkStatus();
+  TENON_ASSIGN_OR_RETURN(const v1::TokenMasks masks, reader.ReadMasks());
+  return executor.SubmitMasks(masks);
+}
 
 absl::Status Answer(Executor& executor, Stream& stream) {
   TENON_ASSIGN_OR_RETURN(const v1::StepResult result, executor.Collect());
@@ -35,8 +49,9 @@ absl::Status Answer(Executor& executor, Stream& stream) {
 // A step is done when Submit returns, so a second thread would only wait for a
 // core that the step's own threads hold.
 absl::Status RunInTurn(Executor& executor, Stream& stream) {
-  for (v1::Step step; stream.Read(&step);) {
-    TENON_RETURN_IF_ERROR(executor.Submit(step));
+  StepReader reader = ReaderOf(stream);
+  for (v1::Step step; reader.ReadStep(step);) {
+    TENON_RETURN_IF_ERROR(Submit(step, reader, executor));
     TENON_RETURN_IF_ERROR(Answer(executor, stream));
   }
   return absl::OkStatus();
@@ -64,10 +79,11 @@ class OverlappedSteps {
 
  private:
   absl::Status SubmitAll() {
-    for (v1::Step step; stream_.Read(&step);) {
+    StepReader reader = ReaderOf(stream_);
+    for (v1::Step step; reader.ReadStep(step);) {
       mutex_.LockWhen(absl::Condition(this, &OverlappedSteps::HasRoom));
       mutex_.unlock();
-      TENON_RETURN_IF_ERROR(executor_.Submit(step));
+      TENON_RETURN_IF_ERROR(Submit(step, reader, executor_));
       const absl::MutexLock lock(mutex_);
       ++in_flight_;
     }

@@ -23,6 +23,9 @@ absl::StatusOr<Matrix> OutputMatrix(const TensorBinder& tensors, int index,
 
 absl::Status BindResult(const TensorBinder& tensors, BoundStep& step) {
   const ir::Program& program = tensors.program();
+  if (program.takes_masks() &&
+      (!program.has_adjusted_logits() || program.limits().vector_size() != 0))
+    return InvalidArgument("masks need a decoder's adjusted logits");
   if (const int32_t size = program.limits().vector_size(); size != 0) {
     TENON_ASSIGN_OR_RETURN(const Matrix vectors,
                            OutputMatrix(tensors, program.logits(), size));

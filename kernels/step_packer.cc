@@ -25,12 +25,14 @@ absl::Status CheckTokens(absl::Span<const int32_t> tokens, int32_t lowest,
 
 }  // namespace
 
-StepRegion StepRegionFor(const ir::StepLimits& limits, bool adjusts_logits) {
+StepRegion StepRegionFor(const ir::StepLimits& limits, bool adjusts_logits,
+                         bool takes_masks) {
   return {limits.max_batch_tokens(),
           limits.max_sequences(),
           PagesPerSlot(limits),
           {.num_pages = adjusts_logits ? limits.num_pages() : 0,
-           .page_size = limits.page_size()}};
+           .page_size = limits.page_size()},
+          takes_masks ? MaskWords(limits.vocabulary_size()) : 0};
 }
 
 StepPacker::StepPacker(const ir::StepLimits& limits, bool adjusts_logits)
@@ -80,6 +82,7 @@ absl::StatusOr<StepPacker::Packed> StepPacker::Pack(const v1::Step& step,
 }
 
 absl::Status StepPacker::CheckLists(const v1::Step& step) const {
+  if (step.has_masks()) return InvalidArgument("no step awaits these masks");
   const int num_chunks = step.slots_size();
   if (step.page_slots_size() != step.pages_size() ||
       step.first_positions_size() != num_chunks ||

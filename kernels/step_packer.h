@@ -14,9 +14,10 @@
 
 namespace tenon::kernels {
 
-// `adjusts_logits` says whether the program has Program.adjusted_logits.
+// `adjusts_logits` says whether the program has Program.adjusted_logits, and
+// `takes_masks` is its field of that name.
 StepRegion StepRegionFor(const ir::StepLimits& limits,
-                         bool adjusts_logits = false);
+                         bool adjusts_logits = false, bool takes_masks = false);
 
 // Checks Step messages and writes them as StepPackets. It remembers what each
 // slot was given, so that no accepted step can make a kernel read or write out

@@ -62,10 +62,11 @@ class Costs {
 
   int64_t StepBytes(int64_t context_pages, int64_t pages) const {
     const ir::StepLimits& limits = program_.limits();
-    return StepRegion(limits.max_batch_tokens(), limits.max_sequences(),
-                      context_pages,
-                      {.num_pages = program_.has_adjusted_logits() ? pages : 0,
-                       .page_size = limits.page_size()})
+    return StepRegion(
+               limits.max_batch_tokens(), limits.max_sequences(), context_pages,
+               {.num_pages = program_.has_adjusted_logits() ? pages : 0,
+                .page_size = limits.page_size()},
+               program_.takes_masks() ? MaskWords(limits.vocabulary_size()) : 0)
         .bytes();
   }
 

@@ -43,7 +43,9 @@ class BudgetTest : public testing::Test {
 
   // The spare page included.
   int64_t BytesFor(int pages) const {
-    return fixed_bytes_ + StepRegion(3, 2, kContextPages, {pages, 16}).bytes() +
+    return fixed_bytes_ +
+           StepRegion(3, 2, kContextPages, {pages, 16}, /*mask_words=*/1)
+               .bytes() +
            (pages + 1) * kPageBytes;
   }
   int NumPages() const {
@@ -138,7 +140,8 @@ TEST_F(BudgetTest, RandomPlansKeepWithinTheBudgetAndHoldOneContext) {
     EXPECT_EQ(
         memory.step_bytes(),
         StepRegion(limits.max_batch_tokens(), limits.max_sequences(),
-                   context_pages, {limits.num_pages(), limits.page_size()})
+                   context_pages, {limits.num_pages(), limits.page_size()},
+                   MaskWords(limits.vocabulary_size()))
             .bytes());
   }
   EXPECT_GT(plans, 200);

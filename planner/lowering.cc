@@ -60,6 +60,7 @@ class Lowering {
     if (!graph_.is_encoder()) {
       program.set_adjusted_logits(
           tensors_.Temporary(graph_.logits(), "adjusted_logits", DType::kF32));
+      program.set_takes_masks(true);
     } else if (result.row_stride() != graph_.Width(graph_.logits())) {
       return InvalidArgument("an encoder's output cannot be part of a split");
     }

@@ -145,6 +145,76 @@ TEST(KernelServiceTest, OverlappingAndPaddingStepsChangesNoResult) {
   EXPECT_EQ(Generate(std::make_unique<QueuedBackend>()), Generate(Reference()));
 }
 
+Step Masks(const std::vector<int32_t>& outputs,
+           const std::vector<std::string>& masks) {
+  Step message;
+  message.mutable_masks()->mutable_outputs()->Add(outputs.begin(),
+                                                  outputs.end());
+  message.mutable_masks()->mutable_masks()->Add(masks.begin(), masks.end());
+  return message;
+}
+
+TEST(KernelServiceTest, MasksCanFollowTheNextStepAndTouchOnlyTheirOwnChoice) {
+  for (const bool is_queued : {false, true}) {
+    const auto server =
+        RpcServer::Start(
+            kernels::MakeService(is_queued ? std::make_unique<QueuedBackend>()
+                                           : Reference()))
+            .value();
+    const RpcChannel channel = server->InProcessChannel();
+    TENON_ASSERT_OK(kernels::LoadProgram(channel, SmallProgram()));
+    const auto stream = kernels::OpenStepStream(channel);
+    Step first = FirstStep();
+    stream->Send(first);
+    const kernels::v1::StepResult plain = stream->Receive().value();
+
+    Step second;
+    for (const int slot : {0, 2})
+      AddChunk(second, slot, 3, {kLastSampledToken});
+    const int32_t runner_up = plain.logprobs(1).top_tokens(1);
+    std::string mask(runner_up / 8 + 1, 0);
+    mask.back() = 1 << runner_up % 8;
+    first.set_awaits_masks(true);
+    second.set_awaits_masks(true);
+    for (const Step& message : {first, second, Masks({1}, {mask})})
+      stream->Send(message);
+    const kernels::v1::StepResult masked = stream->Receive().value();
+    EXPECT_THAT(masked.tokens(),
+                testing::ElementsAre(plain.tokens(0), runner_up));
+    EXPECT_EQ(masked.logprobs(0).logprob(), plain.logprobs(0).logprob());
+    EXPECT_EQ(masked.logprobs(1).logprob(), plain.logprobs(1).top_logprobs(1));
+
+    stream->Send(Masks({0, 1}, {"", "\x10"}));
+    EXPECT_THAT(stream->Receive()->tokens(), testing::ElementsAre(kNoToken, 4));
+  }
+}
+
+TEST(KernelServiceTest, BadMasksEndTheirCall) {
+  const auto server =
+      RpcServer::Start(kernels::MakeService(std::make_unique<QueuedBackend>()))
+          .value();
+  const RpcChannel channel = server->InProcessChannel();
+  TENON_ASSERT_OK(kernels::LoadProgram(channel, SmallProgram()));
+  Step waiting = FirstStep();
+  waiting.set_awaits_masks(true);
+  Step both = waiting;
+  both.mutable_masks();
+  const std::pair<std::vector<Step>, std::string> cases[] = {
+      {{Masks({}, {})}, "no step awaits"},
+      {{waiting, both}, "of their own"},
+      {{waiting, waiting, waiting}, "two steps came"},
+      {{waiting, Masks({0}, {})}, "differ in length"},
+      {{waiting, Masks({-1}, {"a"})}, "output -1"},
+      {{waiting, Masks({2}, {"a"})}, "output 2"},
+      {{waiting, Masks({1, 1}, {"a", "a"})}, "output 1"},
+      {{waiting, Masks({0}, {"abcde"})}, "at most 4 bytes"}};
+  for (const auto& [messages, error] : cases) {
+    const auto stream = kernels::OpenStepStream(channel);
+    for (const Step& message : messages) stream->Send(message);
+    EXPECT_THAT(stream->Receive().status(), IsInvalid(error));
+  }
+}
+
 TEST(KernelServiceTest, ABadStepEndsItsCallAndTheServiceGoesOn) {
   const auto server =
       RpcServer::Start(kernels::MakeService(std::make_unique<QueuedBackend>()))
@@ -187,7 +257,9 @@ TEST(KernelServiceTest, ABadStepEndsItsCallAndTheServiceGoesOn) {
 
 TEST(KernelServiceTest, AProgramOfTheFirstReleaseRunsButAdjustsNoLogits) {
   ir::Program program = SmallProgram();
+  program.set_version(1);
   program.clear_adjusted_logits();
+  program.clear_takes_masks();
   // What that planner gave these limits.
   program.mutable_memory()->set_step_bytes(2560);
   const auto backend = Reference();
@@ -199,6 +271,8 @@ TEST(KernelServiceTest, AProgramOfTheFirstReleaseRunsButAdjustsNoLogits) {
   step.mutable_starts(1)->clear_sampling();
   TENON_ASSERT_OK(executor->Submit(step));
   EXPECT_EQ(executor->Collect()->tokens_size(), 2);
+  step.set_awaits_masks(true);
+  EXPECT_THAT(executor->Submit(step), IsInvalid("no room for masks"));
 }
 
 TEST(KernelServiceTest, AWeightOutsideItsFileIsRefusedByName) {

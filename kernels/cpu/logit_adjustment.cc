@@ -1,6 +1,9 @@
 #include "kernels/cpu/logit_adjustment.h"
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 
@@ -30,6 +33,23 @@ void AdjustLogits(const StepBuffers& step, int32_t slot, int32_t position,
   }
   for (int i = 0; i < rules.NumBannedAfter(position); ++i)
     logits[rules.banned_tokens[i]] = -INFINITY;
+}
+
+// Most masks allow nearly all tokens or nearly none.
+void ApplyMask(const uint32_t* mask, std::span<float> logits) {
+  constexpr size_t kWordBits = 32;
+  for (size_t first = 0; first < logits.size(); first += kWordBits) {
+    const size_t count = std::min(kWordBits, logits.size() - first);
+    uint32_t banned = ~*mask++;
+    if (banned == UINT32_MAX) {
+      std::fill_n(&logits[first], count, -INFINITY);
+      continue;
+    }
+    for (; banned != 0; banned &= banned - 1) {
+      const size_t bit = std::countr_zero(banned);
+      if (bit < count) logits[first + bit] = -INFINITY;
+    }
+  }
 }
 
 }  // namespace tenon::kernels::cpu

@@ -13,6 +13,9 @@ namespace tenon::kernels::cpu {
 void AdjustLogits(const StepBuffers& step, int32_t slot, int32_t position,
                   std::span<float> logits, float* scratch);
 
+// Sets the logits of the tokens that `mask` does not allow to -infinity.
+void ApplyMask(const uint32_t* mask, std::span<float> logits);
+
 }  // namespace tenon::kernels::cpu
 
 #endif  // TENON_KERNELS_CPU_LOGIT_ADJUSTMENT_H_

@@ -232,6 +232,7 @@ void FillOutput(const SampleOp& op, int32_t output, float* scratch) {
   const SamplingParams& params = chunk.sampling;
   const Logits logits(RowOf(op.logits, output), op.logits.columns);
   const bool is_scored = output < step.packet->num_scored;
+  const uint32_t* const mask = step.MaskOf(output);
   SampledToken& sampled = step.sampled[output];
 
   const float max_allowed = Largest(logits.first(params.token_limit));
@@ -240,10 +241,12 @@ void FillOutput(const SampleOp& op, int32_t output, float* scratch) {
     sampled.token = kNoToken;
   } else if (is_scored) {
     sampled.token = step.packet->scored_tokens()[output];
-  } else if (params.adjusts_logits) {
+  } else if (params.adjusts_logits || mask != nullptr) {
     const std::span<float> adjusted(RowOf(op.adjusted, output), logits.size());
     std::ranges::copy(logits, adjusted.begin());
-    AdjustLogits(step, chunk.slot, position, adjusted, scratch);
+    if (params.adjusts_logits)
+      AdjustLogits(step, chunk.slot, position, adjusted, scratch);
+    if (mask != nullptr) ApplyMask(mask, adjusted);
     const Logits allowed = adjusted.first(params.token_limit);
     sampled.token =
         Choose(allowed, Largest(allowed), params, position, scratch);

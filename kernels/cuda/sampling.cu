@@ -96,6 +96,14 @@ __device__ void Adjust(const StepBuffers& step, int slot, int position,
   __syncthreads();
 }
 
+// `masked` may be `logits`.
+__device__ void ApplyMask(const uint32_t* mask, const float* logits,
+                          int columns, float* masked) {
+  for (int token = threadIdx.x; token < columns; token += kSearchThreads)
+    masked[token] = MaskAllows(mask, token) ? logits[token] : -INFINITY;
+  __syncthreads();
+}
+
 __device__ int Draw(const float* logits, const SamplingParams& params,
                     float best_logit, float uniform) {
   const int count = params.token_limit;
@@ -187,9 +195,14 @@ __global__ __launch_bounds__(kSearchThreads) void Sample(SampleOp op) {
   } else if (is_sound) {
     const float* choices = logits;
     uint64_t best_rank = summary.best_rank;
-    if (params.adjusts_logits) {
+    const uint32_t* mask = op.step.MaskOf(blockIdx.x);
+    if (params.adjusts_logits || mask != nullptr) {
       float* adjusted = RowOf<float>(op.adjusted, blockIdx.x);
-      Adjust(op.step, chunk.slot, position, logits, columns, adjusted);
+      if (params.adjusts_logits) {
+        Adjust(op.step, chunk.slot, position, logits, columns, adjusted);
+        choices = adjusted;
+      }
+      if (mask != nullptr) ApplyMask(mask, choices, columns, adjusted);
       choices = adjusted;
       best_rank = Summarize(adjusted, columns, params.token_limit).best_rank;
     }

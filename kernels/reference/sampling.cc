@@ -131,6 +131,11 @@ void FillOutput(const SampleOp& op, int32_t output) {
     if (params.adjusts_logits)
       allowed = Adjusted(logits, step, chunk.slot, position);
     allowed.resize(params.token_limit);
+    if (const uint32_t* mask = step.MaskOf(output)) {
+      for (int32_t token = 0; token < params.token_limit; ++token) {
+        if (!MaskAllows(mask, token)) allowed[token] = -INFINITY;
+      }
+    }
     sampled.token = Choose(allowed, params, UniformAt(params.seed, position));
   }
   if (sampled.token != kNoToken && (is_scored || params.top_logprobs >= 0))

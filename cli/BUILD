@@ -80,6 +80,7 @@ cc_library(
         "//scheduler:service",
         "//scheduler:startup",
         "//scheduler/exported:service",
+        "//scheduler/grammar:host",
         "@deps//:abseil",
     ],
 )
@@ -194,6 +195,7 @@ cc_binary(
         ":model_commands",
         ":pack_command",
         ":plan_command",
+        "//scheduler/grammar:host",
     ],
 )
 
@@ -253,5 +255,6 @@ cc_library(
         "//common:rpc",
         "//common:status",
         "//models:checkpoint",
+        "//scheduler/grammar:host",
     ],
 )

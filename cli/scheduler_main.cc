@@ -10,6 +10,7 @@
 #include "common/rpc.h"
 #include "common/status.h"
 #include "models/checkpoint.h"
+#include "scheduler/grammar/host.h"
 
 namespace tenon::cli {
 namespace {
@@ -42,6 +43,7 @@ Action Declare(CLI::App& app) {
 }  // namespace tenon::cli
 
 int main(int argc, char** argv) {
+  tenon::scheduler::grammar::RunHostIfStartedAsOne(argc, argv);
   return tenon::cli::RunCommand(
       {"tenon-scheduler", "Turns requests into steps", tenon::cli::Declare},
       argc, argv);

@@ -9,6 +9,7 @@
 #include "kernels/client.h"
 #include "models/load_graph.h"
 #include "scheduler/exported/service.h"
+#include "scheduler/grammar/host.h"
 #include "scheduler/service.h"
 #include "scheduler/startup.h"
 
@@ -30,6 +31,8 @@ absl::StatusOr<std::unique_ptr<RpcServer>> StartScheduler(
   const ir::Program& program = plan.program();
   scheduler::SchedulerOptions options = setup.options;
   options.can_adjust_logits = program.has_adjusted_logits();
+  if (program.takes_masks())
+    options.grammar_host = scheduler::grammar::kThisProgram;
   return RpcServer::Start(
       scheduler::MakeService(program.limits(), options,
                              kernels::OpenStepStream(kernels), Fail),

@@ -3,6 +3,7 @@
 #include "cli/model_commands.h"
 #include "cli/pack_command.h"
 #include "cli/plan_command.h"
+#include "scheduler/grammar/host.h"
 
 namespace tenon::cli {
 namespace {
@@ -22,6 +23,7 @@ constexpr Command kCommands[] = {
 }  // namespace tenon::cli
 
 int main(int argc, char** argv) {
+  tenon::scheduler::grammar::RunHostIfStartedAsOne(argc, argv);
   return tenon::cli::RunSubcommand(
       "tenon", "An inference server that plans instead of guessing",
       tenon::cli::kCommands, argc, argv);

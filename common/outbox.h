@@ -6,6 +6,7 @@
 
 #include "absl/base/thread_annotations.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
 
 namespace tenon {
 
@@ -29,6 +30,15 @@ class Outbox {
   std::optional<Message> Take() {
     const absl::MutexLock lock(mutex_, absl::Condition(this, &Outbox::Ready));
     return std::exchange(pending_, std::nullopt);
+  }
+
+  // As Take, but an empty message if there is none within `time`.
+  std::optional<Message> TakeWithin(absl::Duration time) {
+    const bool is_ready =
+        mutex_.LockWhenWithTimeout(absl::Condition(this, &Outbox::Ready), time);
+    std::optional<Message> message = std::exchange(pending_, std::nullopt);
+    mutex_.unlock();
+    return is_ready ? std::move(message) : Message();
   }
 
   void Close() {

@@ -242,6 +242,7 @@ cc_library(
         ":batch_policy",
         ":batcher",
         ":clock",
+        ":constraints",
         ":encoder_batcher",
         ":options",
         ":request_check",
@@ -252,6 +253,7 @@ cc_library(
         "//common:status",
         "//common:step_buffers",
         "//kernels:kernels_proto",
+        "//scheduler/grammar:worker",
         "@deps//:abseil",
     ],
 )
@@ -288,6 +290,7 @@ cc_test(
     name = "scheduler_test",
     size = "small",
     srcs = [
+        "constraints_test.cc",
         "encoder_batcher_test.cc",
         "scheduler_test.cc",
     ],
@@ -295,6 +298,8 @@ cc_test(
         ":scheduler",
         ":test_harness",
         "//common:status_testing",
+        "//scheduler/grammar:pool",
+        "@deps//:abseil",
         "@deps//:gtest_main",
     ],
 )
@@ -311,6 +316,8 @@ cc_library(
         "//common:outbox",
         "//common:status",
         "//kernels:client",
+        "//scheduler/grammar:launcher",
+        "//scheduler/grammar:worker_proto",
         "@deps//:abseil",
     ],
 )
@@ -381,4 +388,21 @@ cc_library(
     name = "token_list",
     hdrs = ["token_list.h"],
     deps = ["@deps//:abseil"],
+)
+
+cc_library(
+    name = "constraints",
+    srcs = ["constraints.cc"],
+    hdrs = ["constraints.h"],
+    deps = [
+        ":scheduler_proto",
+        ":sequence",
+        "//common:byte_size",
+        "//common:status",
+        "//kernels:kernels_proto",
+        "//scheduler/grammar:pool",
+        "//scheduler/grammar:worker",
+        "//scheduler/grammar:worker_proto",
+        "@deps//:abseil",
+    ],
 )

@@ -95,7 +95,7 @@ Batch Batcher::Next() {
   for (size_t i = 0; i < running_.size(); ++i) {
     PrefetchAhead(running_, i);
     Sequence& sequence = *running_[i];
-    if (sequence.IsComplete()) continue;
+    if (sequence.IsComplete() || sequence.IsHeld()) continue;
     if (sequence.unscheduled() > 1) {
       prompts.push_back(&sequence);
     } else if (sequence.scheduled == longest_short_ && !sequence.is_long) {

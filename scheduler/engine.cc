@@ -29,6 +29,7 @@ void WriteOutput(Event& event, v1::Output& output) {
   finish.set_reason(event.finish);
   finish.set_error_code(event.error.raw_code());
   finish.set_error_message(event.error.message());
+  finish.set_blames_constraint(event.blames_constraint);
 }
 
 }  // namespace
@@ -38,17 +39,21 @@ Engine::Engine(const ir::StepLimits& limits, const SchedulerOptions& options,
                std::function<void(absl::Status)> on_failure)
     : steps_(std::move(steps)),
       on_failure_(std::move(on_failure)),
+      launcher_(options.grammar_host, grammar_replies_),
       scheduler_(limits, options, SteadyTime) {
   limits_.set_max_sequence_length(limits.max_sequence_length());
   limits_.set_vocabulary_size(limits.vocabulary_size());
   limits_.set_vector_size(limits.vector_size());
   limits_.set_max_batch_tokens(limits.max_batch_tokens());
+  limits_.set_takes_constraints(!options.grammar_host.empty());
   receiver_ = std::jthread([this] { ReceiveResults(); });
   heart_ = std::jthread([this] { SendHeartbeats(); });
+  grammar_receiver_ = std::jthread([this] { ReceiveGrammarReplies(); });
 }
 
 Engine::~Engine() {
   stopping_.Notify();
+  grammar_replies_.Close();
   steps_->Cancel();
 }
 
@@ -70,7 +75,14 @@ void Engine::Detach(uint64_t client) {
 }
 
 void Engine::Handle(uint64_t client, const v1::GenerateRequest& message) {
+  std::shared_ptr<grammar::Host> host;
+  if (const int size = message.vocabulary().tokens_size();
+      limits_.takes_constraints() && size > 0 &&
+      size <= limits_.vocabulary_size()) {
+    host = launcher_.HostFor(message.vocabulary());
+  }
   const absl::MutexLock lock(mutex_);
+  if (host != nullptr) scheduler_.SetGrammarHost(client, std::move(host));
   if (!failure_.ok()) return;
   scheduler_.Handle(client, message);
   Advance();
@@ -110,11 +122,26 @@ void Engine::SendHeartbeats() {
   }
 }
 
+void Engine::ReceiveGrammarReplies() {
+  absl::Duration deadline = absl::InfiniteDuration();
+  while (std::optional<grammar::Replies> batch =
+             grammar_replies_.TakeWithin(deadline - SteadyTime())) {
+    const absl::MutexLock lock(mutex_);
+    for (grammar::Reply& reply : *batch->mutable_replies())
+      scheduler_.OnGrammarReply(std::move(reply));
+    // So that Advance does not wake this thread.
+    mask_deadline_ = -absl::InfiniteDuration();
+    Advance();
+    deadline = mask_deadline_ = scheduler_.MaskDeadline();
+  }
+}
+
 void Engine::Advance() {
   scheduler_.Expire();
   while (std::optional<kernels::v1::Step> step = scheduler_.NextStep()) {
     steps_->Send(*std::move(step));
   }
+  if (scheduler_.MaskDeadline() < mask_deadline_) grammar_replies_.Merge({});
   absl::flat_hash_map<uint64_t, v1::GenerateResponse> responses;
   for (Event& event : scheduler_.events()) {
     WriteOutput(event, *responses[event.key.first].add_outputs());

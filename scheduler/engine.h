@@ -12,9 +12,12 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
+#include "absl/time/time.h"
 #include "common/ir.h"
 #include "common/outbox.h"
 #include "kernels/client.h"
+#include "scheduler/grammar/launcher.h"
+#include "scheduler/grammar/worker.pb.h"
 #include "scheduler/options.h"
 #include "scheduler/scheduler.h"
 #include "scheduler/scheduler.pb.h"
@@ -48,13 +51,20 @@ class Engine {
  private:
   void ReceiveResults();
   void SendHeartbeats();
+  // Also keeps the deadline for masks.
+  void ReceiveGrammarReplies();
   // Sends the steps that are due, and then the events.
   void Advance() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   v1::Limits limits_;
   const std::unique_ptr<kernels::StepStream> steps_;
   const std::function<void(absl::Status)> on_failure_;
+  Outbox<grammar::Replies> grammar_replies_;
+  grammar::Launcher launcher_;
   mutable absl::Mutex mutex_;
+  // The one that ReceiveGrammarReplies knows of.
+  absl::Duration mask_deadline_ ABSL_GUARDED_BY(mutex_) =
+      absl::InfiniteDuration();
   Scheduler scheduler_ ABSL_GUARDED_BY(mutex_);
   absl::flat_hash_map<uint64_t, Responses*> clients_ ABSL_GUARDED_BY(mutex_);
   uint64_t last_client_ ABSL_GUARDED_BY(mutex_) = 0;
@@ -62,6 +72,7 @@ class Engine {
   absl::Notification stopping_;
   std::jthread receiver_;
   std::jthread heart_;
+  std::jthread grammar_receiver_;
 };
 
 }  // namespace tenon::scheduler

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <set>
+#include <string>
 #include <vector>
 
 #include "absl/types/span.h"
@@ -19,6 +21,14 @@ uint64_t Mix(uint64_t state, uint64_t value) {
 
 float Score(uint64_t context, int32_t successor) {
   return -static_cast<float>(Mix(context, successor) % 10000);
+}
+
+// The first token from `token` on that the mask allows, going round.
+int32_t NextAllowed(int32_t token, const std::string& mask) {
+  for (;; ++token) {
+    token %= 8 * mask.size();
+    if (mask[token / 8] >> (token % 8) & 1) return token;
+  }
 }
 
 // Computes a sequence's context with no pages.
@@ -107,7 +117,8 @@ void FakeDevice::Write(const kernels::v1::Step& step) {
   }
 }
 
-kernels::v1::StepResult FakeDevice::Run(const kernels::v1::Step& step) {
+kernels::v1::StepResult FakeDevice::Run(const kernels::v1::Step& step,
+                                        const kernels::v1::TokenMasks& masks) {
   Write(step);
   kernels::v1::StepResult result;
   if (!step.scores().empty()) {
@@ -134,6 +145,10 @@ kernels::v1::StepResult FakeDevice::Run(const kernels::v1::Step& step) {
     }
     slot.last_token = Sample(Mix(context, slot.start.prompt_length()),
                              slot.start.sampling().seed());
+    for (int i = 0; i < masks.outputs_size(); ++i) {
+      if (masks.outputs(i) == result.tokens_size())
+        slot.last_token = NextAllowed(slot.last_token, masks.masks(i));
+    }
     result.add_tokens(slot.last_token);
     if (slot.start.sampling().has_top_logprobs())
       result.add_logprobs()->set_logprob(-slot.last_token);
@@ -145,15 +160,20 @@ kernels::v1::StepResult FakeDevice::Run(const kernels::v1::Step& step) {
 }
 
 std::vector<int32_t> FakeDevice::ExpectedTokens(
-    const v1::Request& request) const {
+    const v1::Request& request, const MaskAfter& mask_after) const {
   Reader readers[] = {Reader(/*is_long=*/false), Reader(/*is_long=*/true)};
   for (Reader& reader : readers) reader.Read(request.prompt());
   std::vector<int32_t> tokens;
   while (std::ssize(tokens) < request.max_tokens()) {
     const uint64_t context =
         readers[IsLong(request.prompt_size() + tokens.size())].context();
-    const int32_t token =
+    int32_t token =
         Sample(Mix(context, request.prompt_size()), request.sampling().seed());
+    if (mask_after) {
+      const std::optional<std::string> mask = mask_after(tokens);
+      if (!mask.has_value()) break;
+      token = NextAllowed(token, *mask);
+    }
     tokens.push_back(token);
     if (std::ranges::count(request.stop_tokens(), token) > 0) break;
     for (Reader& reader : readers) reader.Read({token});

@@ -2,6 +2,9 @@
 #define TENON_SCHEDULER_FAKE_DEVICE_H_
 
 #include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "common/ir.h"
@@ -16,12 +19,18 @@ namespace tenon::scheduler {
 // step breaks the limits.
 class FakeDevice {
  public:
+  // The mask that follows an answer's tokens, or none if they are complete.
+  using MaskAfter =
+      std::function<std::optional<std::string>(const std::vector<int32_t>&)>;
+
   explicit FakeDevice(const ir::StepLimits& limits);
 
-  kernels::v1::StepResult Run(const kernels::v1::Step& step);
+  kernels::v1::StepResult Run(const kernels::v1::Step& step,
+                              const kernels::v1::TokenMasks& masks = {});
 
   // What the request generates, worked out with no pages, steps or scheduler.
-  std::vector<int32_t> ExpectedTokens(const v1::Request& request) const;
+  std::vector<int32_t> ExpectedTokens(
+      const v1::Request& request, const MaskAfter& mask_after = nullptr) const;
   // Likewise, the scores of its prompt, and an encoder's vector.
   std::vector<float> ExpectedScores(const v1::Request& request) const;
   std::vector<float> ExpectedVector(const v1::Request& request) const;

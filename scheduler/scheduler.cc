@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -52,6 +53,13 @@ Sequence MakeSequence(const RequestKey& key, const v1::Request& request,
   return sequence;
 }
 
+Event ConstraintFailure(const RequestKey& key, const absl::Status& error) {
+  return {.key = key,
+          .finish = v1::Finish::REASON_ERROR,
+          .error = error,
+          .blames_constraint = absl::IsInvalidArgument(error)};
+}
+
 }  // namespace
 
 Scheduler::Scheduler(const ir::StepLimits& limits,
@@ -63,19 +71,25 @@ Scheduler::Scheduler(const ir::StepLimits& limits,
       batcher_(MakeBatcher(limits, budget_, options.prefix_cache, clock_)) {}
 
 void Scheduler::Add(uint64_t client, const v1::Request& request) {
-  AddToGroup(client, request, /*group=*/arrivals_, /*is_bounded=*/true);
+  AddToGroup(client, request, request.constraint().grammar(),
+             /*group=*/arrivals_, /*is_bounded=*/true);
 }
 
 void Scheduler::Handle(uint64_t client, const v1::GenerateRequest& message) {
   const int64_t group = arrivals_;
   const bool is_bounded = !IsEncoder() || batcher_->num_waiting() > 0;
-  for (const v1::Request& request : message.requests())
-    AddToGroup(client, request, group, is_bounded);
+  std::string_view grammar;
+  for (const v1::Request& request : message.requests()) {
+    if (!request.constraint().grammar().empty())
+      grammar = request.constraint().grammar();
+    AddToGroup(client, request, grammar, group, is_bounded);
+  }
   for (const uint64_t id : message.cancellations()) Cancel({client, id});
 }
 
 void Scheduler::AddToGroup(uint64_t client, const v1::Request& request,
-                           int64_t group, bool is_bounded) {
+                           std::string_view grammar, int64_t group,
+                           bool is_bounded) {
   const RequestKey key = {client, request.id()};
   if (const auto twin = sequences_.find(key); twin != sequences_.end()) {
     // The client could not tell the two apart, so one finish ends both.
@@ -105,20 +119,33 @@ void Scheduler::AddToGroup(uint64_t client, const v1::Request& request,
   }
   if (!IsEncoder())
     budget_.OnArrival(sequence.prompt_length, sequence.max_tokens);
-  batcher_->Enqueue(sequences_.emplace(key, std::move(sequence)).first->second);
+  Sequence& added = sequences_.emplace(key, std::move(sequence)).first->second;
+  if (request.has_constraint() && !IsEncoder() && !added.drops_token) {
+    status = constraints_.Add(added, request, grammar);
+    if (!status.ok()) {
+      events_.push_back(ConstraintFailure(key, status));
+      deadlines_.erase({added.deadline, key});
+      sequences_.erase(key);
+      return;
+    }
+  }
+  if (added.state != Sequence::State::kCompiling) batcher_->Enqueue(added);
 }
 
 absl::Status Scheduler::CheckRoomFor(int64_t bytes) const {
   // Those that the batch has room for are about to leave the queue.
-  const int64_t running = std::ssize(sequences_) - batcher_->num_waiting();
+  const int64_t waiting =
+      batcher_->num_waiting() + constraints_.num_compiling();
+  const int64_t running = std::ssize(sequences_) - waiting;
   const int64_t free_slots =
       std::max<int64_t>(limits_.max_sequences() - running, 0);
-  if (batcher_->num_waiting() - free_slots < options_.max_waiting_requests &&
-      batcher_->waiting_bytes() + bytes <= options_.max_waiting_bytes) {
+  if (waiting - free_slots < options_.max_waiting_requests &&
+      batcher_->waiting_bytes() + constraints_.compiling_bytes() + bytes <=
+          options_.max_waiting_bytes) {
     return absl::OkStatus();
   }
   return absl::ResourceExhaustedError(
-      absl::StrCat("the queue is full, with ", batcher_->num_waiting(),
+      absl::StrCat("the queue is full, with ", waiting,
                    " requests waiting; try again later"));
 }
 
@@ -129,6 +156,7 @@ void Scheduler::Cancel(const RequestKey& key) {
 }
 
 void Scheduler::CancelAll(uint64_t client) {
+  constraints_.ForgetClient(client);
   for (auto next = sequences_.begin(); next != sequences_.end();) {
     Sequence& sequence = (next++)->second;
     if (sequence.key.first == client)
@@ -150,12 +178,55 @@ void Scheduler::Expire() {
   }
 }
 
+void Scheduler::OnGrammarReply(grammar::Reply reply) {
+  for (const auto& [sequence, kind, error] :
+       constraints_.OnReply(std::move(reply))) {
+    if (kind == Constraints::Kind::kCompiled) {
+      batcher_->Enqueue(*sequence);
+    } else if (kind == Constraints::Kind::kFinished) {
+      EndAsComplete(*sequence);
+    } else {
+      events_.push_back(ConstraintFailure(sequence->key, error));
+      Retire(*sequence);
+    }
+  }
+}
+
+void Scheduler::EndAsComplete(Sequence& sequence) {
+  if (sequence.generated() > 0)
+    return Abort(sequence, v1::Finish::REASON_STOP_TOKEN, absl::OkStatus());
+  // What comes with a first token is still owed.
+  constraints_.Remove(sequence);
+  sequence.drops_token = true;
+  sequence.drop_reason = v1::Finish::REASON_STOP_TOKEN;
+}
+
+absl::Duration Scheduler::MaskDeadline() const {
+  if (flights_.empty() || !flights_.front().awaits_masks)
+    return absl::InfiniteDuration();
+  const int missing = constraints_.CountMissingMasks(flights_.front().sampling);
+  if (missing == 0) return waiting_since_;
+  // Nobody else is kept waiting.
+  if (missing == std::ssize(sequences_)) return absl::InfiniteDuration();
+  return waiting_since_ + std::max(kMinMaskWait, last_step_time_ / 2);
+}
+
 std::optional<kernels::v1::Step> Scheduler::NextStep() {
+  if (const absl::Duration deadline = MaskDeadline();
+      deadline != absl::InfiniteDuration() && deadline <= clock_()) {
+    flights_.front().awaits_masks = false;
+    kernels::v1::Step message;
+    *message.mutable_masks() =
+        constraints_.TakeMasks(flights_.front().sampling);
+    return message;
+  }
   if (flights_.size() == kStepsInFlight) return std::nullopt;
   Batch batch = batcher_->Next();
   if (batch.step.slots().empty()) return std::nullopt;
   if (flights_.empty()) waiting_since_ = clock_();
+  batch.step.set_awaits_masks(constraints_.OnStep(batch.sampling));
   flights_.push_back({std::move(static_cast<Expectation&>(batch))});
+  flights_.back().awaits_masks = batch.step.awaits_masks();
   return std::move(batch.step);
 }
 
@@ -164,7 +235,7 @@ absl::Status Scheduler::CheckResult(
   const auto mismatch = [] {
     return absl::InternalError("a result does not match its step");
   };
-  if (flights_.empty()) return mismatch();
+  if (flights_.empty() || flights_.front().awaits_masks) return mismatch();
   const Flight& flight = flights_.front();
   const int64_t outputs = std::ssize(flight.sampling);
   int64_t scores = 0;
@@ -193,8 +264,8 @@ absl::Status Scheduler::OnResult(kernels::v1::StepResult result) {
   } else {
     TakeScores(flight, result);
     TakeTokens(flight, result);
-    budget_.OnStepMeasured(flight.work,
-                           absl::Nanoseconds(result.duration_ns()));
+    last_step_time_ = absl::Nanoseconds(result.duration_ns());
+    budget_.OnStepMeasured(flight.work, last_step_time_);
   }
   flights_.pop_front();
   waiting_since_ = clock_();
@@ -251,8 +322,11 @@ void Scheduler::TakeTokens(const Flight& flight,
                                       ? &*next_logprobs++
                                       : nullptr;
     --sequence.pending;
-    if (sequence.state != Sequence::State::kEnded)
+    if (sequence.discards > 0) {
+      --sequence.discards;
+    } else if (sequence.state != Sequence::State::kEnded) {
       Deliver(sequence, token, logprobs);
+    }
   }
 }
 
@@ -266,7 +340,7 @@ void Scheduler::Deliver(Sequence& sequence, int32_t token,
     event.bulk = std::move(sequence.scores);
   }
   if (sequence.drops_token) {
-    event.finish = v1::Finish::REASON_LENGTH;
+    event.finish = sequence.drop_reason;
     return Retire(sequence);
   }
   event.token = token;
@@ -280,6 +354,7 @@ void Scheduler::Deliver(Sequence& sequence, int32_t token,
   } else if (sequence.generated() == sequence.max_tokens) {
     event.finish = v1::Finish::REASON_LENGTH;
   } else {
+    if (sequence.answer != 0) constraints_.OnToken(sequence, token);
     return;
   }
   Retire(sequence);
@@ -307,7 +382,8 @@ void Scheduler::Retire(Sequence& sequence) {
   // A stop string ends a request by cancelling it, so those count too.
   if (sequence.generated() > 0)
     budget_.OnEnd(sequence.prompt_length, sequence.generated());
-  batcher_->Remove(sequence);
+  constraints_.Remove(sequence);
+  if (sequence.state != Sequence::State::kCompiling) batcher_->Remove(sequence);
   deadlines_.erase({sequence.deadline, sequence.key});
   auto entry = sequences_.extract(sequence.key);
   if (sequence.pending + sequence.pending_scores > 0)
@@ -317,6 +393,8 @@ void Scheduler::Retire(Sequence& sequence) {
 v1::Stats Scheduler::Stats() const {
   v1::Stats stats;
   batcher_->Describe(stats);
+  stats.set_waiting_requests(stats.waiting_requests() +
+                             constraints_.num_compiling());
   stats.set_batch_size(budget_.limits().batch_size);
   stats.set_token_budget(budget_.limits().token_budget);
   stats.set_steps(steps_);

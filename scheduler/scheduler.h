@@ -7,6 +7,7 @@
 #include <memory_resource>
 #include <optional>
 #include <set>
+#include <string_view>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -18,6 +19,8 @@
 #include "kernels/kernels.pb.h"
 #include "scheduler/batch_policy.h"
 #include "scheduler/clock.h"
+#include "scheduler/constraints.h"
+#include "scheduler/grammar/worker.h"
 #include "scheduler/options.h"
 #include "scheduler/scheduler.pb.h"
 #include "scheduler/sequence.h"
@@ -32,6 +35,7 @@ struct Event {
   int32_t cached_tokens = 0;
   v1::Finish::Reason finish = v1::Finish::REASON_UNSPECIFIED;
   absl::Status error;
+  bool blames_constraint = false;
   std::unique_ptr<ir::TokenLogprobs> logprobs;
   // Has the Output's prompt_logprobs or vector, if there are any.
   std::unique_ptr<v1::Output> bulk;
@@ -49,6 +53,10 @@ class Scheduler {
   // priority. So low priorities yield, but not for ever.
   static constexpr absl::Duration kWaitPerPriority = absl::Seconds(30);
   static constexpr int kMaxPriority = 10;
+
+  // A step waits for a late mask this long from its start, or half as long as
+  // the last step took if that is more.
+  static constexpr absl::Duration kMinMaskWait = absl::Milliseconds(10);
 
   Scheduler(const ir::StepLimits& limits, const SchedulerOptions& options,
             Clock clock);
@@ -69,7 +77,18 @@ class Scheduler {
   // Ends the requests that are past their deadline.
   void Expire();
 
-  // Nothing if kStepsInFlight are out, or no request can advance.
+  // Lets the client's requests have constraints. The replies of the host's
+  // workers go to OnGrammarReply.
+  void SetGrammarHost(uint64_t client, std::shared_ptr<grammar::Host> host) {
+    constraints_.SetHost(client, std::move(host));
+  }
+  void OnGrammarReply(grammar::Reply reply);
+
+  // When NextStep will give the oldest step's masks, however few have come.
+  absl::Duration MaskDeadline() const;
+
+  // A step, or the masks of the oldest one in flight. Nothing if none are due
+  // and kStepsInFlight are out, or no request can advance.
   std::optional<kernels::v1::Step> NextStep();
 
   // Takes the result of the oldest step in flight. Internal, with nothing
@@ -88,11 +107,12 @@ class Scheduler {
   struct Flight : Expectation {
     // Ended sequences that this step, or one before it, still points to.
     std::vector<Sequences::node_type> retired;
+    bool awaits_masks = false;
   };
 
   bool IsEncoder() const { return limits_.vector_size() != 0; }
-  void AddToGroup(uint64_t client, const v1::Request& request, int64_t group,
-                  bool is_bounded);
+  void AddToGroup(uint64_t client, const v1::Request& request,
+                  std::string_view grammar, int64_t group, bool is_bounded);
   absl::Status CheckRoomFor(int64_t bytes) const;
   absl::Status CheckResult(const kernels::v1::StepResult& result) const;
   void TakeScores(const Flight& flight, kernels::v1::StepResult& result);
@@ -101,6 +121,7 @@ class Scheduler {
   void Deliver(Sequence& sequence, int32_t token, ir::TokenLogprobs* logprobs);
   void FailAsNotFinite(Sequence& sequence);
   void Abort(Sequence& sequence, v1::Finish::Reason reason, absl::Status error);
+  void EndAsComplete(Sequence& sequence);
   void Retire(Sequence& sequence);
 
   const ir::StepLimits limits_;
@@ -108,6 +129,7 @@ class Scheduler {
   const Clock clock_;
   StepBudget budget_;
   const std::unique_ptr<BatchPolicy> batcher_;
+  Constraints constraints_;
   // Every step visits every running sequence, so they are kept close together.
   std::pmr::unsynchronized_pool_resource sequence_memory_;
   Sequences sequences_{&sequence_memory_};
@@ -115,6 +137,7 @@ class Scheduler {
   std::deque<Flight> flights_;
   // When the oldest step in flight became the oldest.
   absl::Duration waiting_since_;
+  absl::Duration last_step_time_;
   std::vector<Event> events_;
   int64_t arrivals_ = 0;
   int64_t steps_ = 0;

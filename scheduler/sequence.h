@@ -22,7 +22,8 @@ using RequestKey = std::pair<uint64_t, uint64_t>;
 
 // The scheduler's record of a request. What every step reads comes first.
 struct Sequence {
-  enum class State { kWaiting, kRunning, kEnded };
+  // In the first, it waits for its grammar and is in no batcher.
+  enum class State { kCompiling, kWaiting, kRunning, kEnded };
 
   int32_t generated() const { return tokens.size() - prompt_length; }
 
@@ -31,6 +32,9 @@ struct Sequence {
 
   // Whether its last token is sampled or being sampled.
   bool IsComplete() const { return generated() + pending == max_tokens; }
+
+  // Whether it sits out steps because its mask was late for one.
+  bool IsHeld() const { return lacks_mask || discards > 0; }
 
   // Whether some of its prompt's scores have not been given to a step yet.
   bool IsScoring() const { return scores_prompt && scored < prompt_length - 1; }
@@ -52,6 +56,11 @@ struct Sequence {
   int32_t scheduled = 0;
   // Steps in flight that sample a token for it.
   int32_t pending = 0;
+  // The oldest so many of those have no mask for it, so their tokens are void.
+  int32_t discards = 0;
+  bool lacks_mask = false;
+  // Its id in the grammar::Pool, or 0 if it has no constraint.
+  uint64_t answer = 0;
   PageList pages;
   RequestKey key;
   // Pages that came from the cache while another sequence held them.
@@ -60,7 +69,8 @@ struct Sequence {
   // See StepLimits.longest_short_sequence.
   bool is_long = false;
   bool scores_prompt = false;
-  // It asked for no token. It runs like a request for one, which is dropped.
+  // It asked for no token, or its grammar allows none. It runs like a request
+  // for one, which is dropped.
   bool drops_token = false;
   // Sorted.
   std::vector<int32_t> stop_tokens;
@@ -78,6 +88,8 @@ struct Sequence {
   int32_t pending_scores = 0;
   // Its prompt_logprobs so far; null unless it scores its prompt.
   std::unique_ptr<v1::Output> scores;
+  // How it ends if it drops its token.
+  v1::Finish::Reason drop_reason = v1::Finish::REASON_LENGTH;
   int32_t second_segment = 0;
   // The same for the requests of one message.
   int64_t group = 0;

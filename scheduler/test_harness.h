@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -60,16 +61,34 @@ struct Harness {
     Collect();
   }
 
-  // Sends what is due, then finishes the oldest step. False if there is none.
+  void Send() {
+    while (std::optional<Step> step = scheduler.NextStep()) {
+      if (step->has_masks()) {
+        masks = step->masks();
+      } else {
+        flying.push_back(*step);
+      }
+    }
+  }
+
+  // Sends what is due, then finishes the oldest step. False if there is none,
+  // or it waits for masks without a deadline.
   bool Tick() {
     scheduler.Expire();
-    while (std::optional<Step> step = scheduler.NextStep())
-      flying.push_back(*step);
-    const bool busy = !flying.empty();
+    Send();
+    if (const absl::Duration deadline = scheduler.MaskDeadline();
+        deadline != absl::InfiniteDuration()) {
+      now = deadline;
+      Send();
+    }
+    const bool busy =
+        !flying.empty() && flying.front().awaits_masks() == masks.has_value();
     if (busy) {
       steps.push_back(flying.front());
       flying.pop_front();
-      kernels::v1::StepResult result = device.Run(steps.back());
+      kernels::v1::StepResult result =
+          device.Run(steps.back(), std::exchange(masks, std::nullopt)
+                                       .value_or(kernels::v1::TokenMasks()));
       const absl::Duration duration = step_time(steps.back());
       result.set_duration_ns(absl::ToInt64Nanoseconds(duration));
       now += duration;
@@ -116,6 +135,7 @@ struct Harness {
   FakeDevice device;
   Scheduler scheduler;
   std::deque<Step> flying;
+  std::optional<kernels::v1::TokenMasks> masks;
   std::vector<Step> steps;
   std::map<uint64_t, Outcome> outcomes;
   std::vector<uint64_t> order;

@@ -67,11 +67,13 @@ cc_library(
     deps = [
         ":byte_budget",
         ":choice_decoder",
+        ":constraint",
         ":generation",
         ":observer",
         ":sink",
         ":task_queue",
         "//common:status",
+        "//gateway/text:json_field",
         "//scheduler:client",
         "@deps//:abseil",
     ],
@@ -84,6 +86,7 @@ cc_library(
     visibility = ["//gateway:__subpackages__"],
     deps = [
         ":byte_budget",
+        ":constraint",
         ":request_limits",
         ":sampling_options",
         ":spec",
@@ -164,6 +167,19 @@ cc_library(
         "//gateway/tokenizer",
         "//gateway/tools:dialect",
         "//gateway/tools:recognition",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "constraint",
+    srcs = ["constraint.cc"],
+    hdrs = ["constraint.h"],
+    deps = [
+        ":spec",
+        "//gateway/text:json_field",
+        "//gateway/tokenizer",
+        "//scheduler:scheduler_proto",
         "@deps//:abseil",
     ],
 )

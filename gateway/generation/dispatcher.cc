@@ -4,21 +4,28 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "common/status.h"
+#include "gateway/generation/constraint.h"
+#include "gateway/text/json_field.h"
 
 namespace tenon::gateway {
 namespace {
 
 namespace v1 = scheduler::v1;
 
-absl::Status FailureOf(const v1::Finish& finish) {
+absl::Status FailureOf(const v1::Finish& finish,
+                       std::string_view constraint_field) {
   if (finish.reason() == v1::Finish::REASON_CANCELLED) {
     return absl::UnavailableError("the scheduler cancelled the request");
   }
   if (finish.reason() != v1::Finish::REASON_ERROR) return absl::OkStatus();
+  if (finish.blames_constraint())
+    return BadField(constraint_field, finish.error_message());
   const auto code = static_cast<absl::StatusCode>(finish.error_code());
   return {code == absl::StatusCode::kOk ? absl::StatusCode::kUnknown : code,
           finish.error_message()};
@@ -35,6 +42,7 @@ struct Dispatcher::Job {
   Ticket ticket;
   int n;
   DecodingRules rules;
+  std::string constraint_field;
   std::unique_ptr<GenerationSink> sink;
   std::vector<Choice> choices;
   int open_choices;
@@ -43,10 +51,11 @@ struct Dispatcher::Job {
 
 Dispatcher::Dispatcher(scheduler::Connector connector,
                        std::function<void(Task)> post,
-                       DispatchObserver& observer)
+                       DispatchObserver& observer, const Tokenizer* tokenizer)
     : connector_(std::move(connector)),
       post_(std::move(post)),
       observer_(observer),
+      tokenizer_(tokenizer),
       limits_(absl::UnavailableError("the model is not ready yet")) {}
 
 Dispatcher::~Dispatcher() = default;
@@ -72,12 +81,13 @@ std::optional<Dispatcher::Ticket> Dispatcher::Submit(
   }
   const Ticket ticket = next_id_;
   const int count = generation.message.requests_size();
-  Job& job = *(jobs_[ticket] = std::make_unique<Job>(
-                   Job{.ticket = ticket,
-                       .n = generation.n,
-                       .rules = std::move(generation.decoding),
-                       .sink = std::move(sink),
-                       .open_choices = count}));
+  Job& job = *(jobs_[ticket] = std::make_unique<Job>(Job{
+                   .ticket = ticket,
+                   .n = generation.n,
+                   .rules = std::move(generation.decoding),
+                   .constraint_field = std::move(generation.constraint_field),
+                   .sink = std::move(sink),
+                   .open_choices = count}));
   job.choices.reserve(count);
   for (int choice = 0; choice < count; ++choice) {
     v1::Request& request = *generation.message.mutable_requests(choice);
@@ -104,11 +114,20 @@ void Dispatcher::OnResponse(const v1::GenerateResponse& response) {
   const TimePoint now = TimePoint::clock::now();
   if (response.has_limits()) {
     limits_ = response.limits();
+    SendVocabulary();
     observer_.OnConnected();
   }
   if (response.has_stats()) observer_.OnStats(response.stats(), now);
   for (const v1::Output& output : response.outputs()) OnOutput(output, now);
   SendCancellations();
+}
+
+// Now, so that the first constraint does not wait for it to be prepared.
+void Dispatcher::SendVocabulary() {
+  if (tokenizer_ == nullptr || !limits_->takes_constraints()) return;
+  v1::GenerateRequest message;
+  *message.mutable_vocabulary() = DescribeVocabulary(*tokenizer_, *limits_);
+  connection_->Send(std::move(message));
 }
 
 void Dispatcher::OnOutput(const v1::Output& output, TimePoint now) {
@@ -120,7 +139,9 @@ void Dispatcher::OnOutput(const v1::Output& output, TimePoint now) {
   if (entry == open_requests_.end()) return;  // It was cancelled.
   Job& job = *entry->second;
   const auto choice = static_cast<int>(output.request_id() - job.ticket);
-  if (const absl::Status failure = FailureOf(output.finish()); !failure.ok()) {
+  if (const absl::Status failure =
+          FailureOf(output.finish(), job.constraint_field);
+      !failure.ok()) {
     EndChoice(job, choice, SequenceEnd::kError, now);
     return EndJob(job, failure);
   }

@@ -28,9 +28,10 @@ class Dispatcher {
   using Ticket = uint64_t;
 
   // `post` is thread-safe and keeps order; it gets one task for each response.
-  // `observer` must outlive the dispatcher.
+  // `observer` and `tokenizer` must outlive the dispatcher. Without a
+  // tokenizer, generations can have no constraint.
   Dispatcher(scheduler::Connector connector, std::function<void(Task)> post,
-             DispatchObserver& observer);
+             DispatchObserver& observer, const Tokenizer* tokenizer = nullptr);
   // Cancels the open generations without telling their sinks.
   ~Dispatcher();
 
@@ -56,6 +57,7 @@ class Dispatcher {
   struct Job;
 
   void OnResponse(const scheduler::v1::GenerateResponse& response);
+  void SendVocabulary();
   void OnOutput(const scheduler::v1::Output& output, TimePoint now);
   void OnClosed(const absl::Status& status);
   void EndChoice(Job& job, int choice, SequenceEnd end, TimePoint now);
@@ -66,6 +68,7 @@ class Dispatcher {
   scheduler::Connector connector_;
   std::function<void(Task)> post_;
   DispatchObserver& observer_;
+  const Tokenizer* tokenizer_;
   absl::StatusOr<scheduler::v1::Limits> limits_;
 
   // A job's requests have consecutive ids, of which the first is its ticket.

@@ -14,6 +14,7 @@
 #include "absl/random/random.h"
 #include "common/sampling.pb.h"
 #include "common/status.h"
+#include "gateway/generation/constraint.h"
 #include "gateway/text/json_field.h"
 
 namespace tenon::gateway {
@@ -156,6 +157,22 @@ absl::Status AddLogitAdjustments(const GenerationSpec& spec,
   return absl::OkStatus();
 }
 
+absl::Status AddConstraint(const Constraint& constraint,
+                           const ModelLimits& model,
+                           scheduler::v1::Request& request,
+                           Generation& generation) {
+  DecodingRules& decoding = generation.decoding;
+  TENON_ASSIGN_OR_RETURN(
+      *request.mutable_constraint(),
+      PrepareConstraint(constraint, decoding.tokenizer, model));
+  generation.constraint_field = constraint.field;
+  // The text must have all the bytes that the grammar saw, a first space too.
+  if (constraint.start_after.empty()) decoding.continues_text = true;
+  if (!request.constraint().literal_tokens().empty())
+    decoding.skip_special_tokens = false;
+  return absl::OkStatus();
+}
+
 // The first choice keeps the seed, so that it does not depend on n. The others
 // are scattered, or choice 1 of seed 0 would repeat choice 0 of seed 1. Each
 // step is invertible, so no two choices share a seed.
@@ -267,10 +284,14 @@ absl::StatusOr<Generation> PrepareGeneration(const GenerationSpec& spec,
   request.set_priority(spec.priority);
   request.set_timeout_ms(spec.timeout_ms);
   request.set_cache_salt(spec.cache_salt);
+  if (spec.constraint) {
+    TENON_RETURN_IF_ERROR(
+        AddConstraint(*spec.constraint, model, request, generation));
+  }
 
   TENON_ASSIGN_OR_RETURN(const std::vector<TokenizedPrompt> prompts,
                          TokenizePrompts(spec, config, model, limits));
-  size_t bytes = 0;
+  size_t bytes = request.constraint().ByteSizeLong();
   for (const TokenizedPrompt& prompt : prompts) {
     bytes += spec.n * RequestBytes(request, prompt.ids.size());
   }
@@ -283,6 +304,8 @@ absl::StatusOr<Generation> PrepareGeneration(const GenerationSpec& spec,
     for (int choice = 0; choice < spec.n; ++choice) {
       request.mutable_sampling()->set_seed(SeedOfChoice(seed, choice));
       *generation.message.add_requests() = request;
+      // The other requests refer to the first one's.
+      if (spec.constraint) request.mutable_constraint()->clear_grammar();
     }
   }
   return generation;

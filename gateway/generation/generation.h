@@ -5,6 +5,7 @@
 #define TENON_GATEWAY_GENERATION_GENERATION_H_
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -37,6 +38,8 @@ struct Generation {
   ByteBudget::Lease lease;
   int n = 1;
   DecodingRules decoding;
+  // What the errors of a constraint blame.
+  std::string constraint_field;
 };
 
 // InvalidArgument if the model is an encoder or an exported graph.

@@ -1,0 +1,60 @@
+#ifndef TENON_SCHEDULER_GRAMMAR_MATCHER_H_
+#define TENON_SCHEDULER_GRAMMAR_MATCHER_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "scheduler/grammar/worker.pb.h"
+#include "scheduler/scheduler.pb.h"
+#include "xgrammar/compiler.h"
+#include "xgrammar/matcher.h"
+
+namespace tenon::scheduler::grammar {
+
+// A compiler that sees no control token, and that leaves the mask of each state
+// of a grammar until an answer reaches it.
+xgrammar::GrammarCompiler MakeCompiler(const v1::Vocabulary& vocabulary);
+
+// Follows one answer through a grammar, as Constraint in scheduler.proto
+// describes. Any call may throw, crash or take very long, as XGrammar's do.
+// Errors are InvalidArgument, and read on from the name of the grammar.
+class Matcher {
+ public:
+  // `vocabulary` is the compiler's, and must outlive the matcher.
+  Matcher(const v1::Vocabulary& vocabulary,
+          const xgrammar::CompiledGrammar& grammar, Rules rules);
+
+  // Takes a token that the last mask allowed, other than a stop token.
+  absl::Status Accept(int32_t token);
+
+  // The tokens that can come next, as in TokenMasks of kernels.proto. None if
+  // the answer is complete and only a stop token could follow.
+  absl::StatusOr<std::optional<std::string>> NextMask();
+
+ private:
+  std::string_view BytesOf(int32_t token) const;
+  bool IsFree() const { return !rules_.start_after().empty(); }
+  // What `token` has after start_after, if it completes that.
+  std::optional<std::string> Overhang(int32_t token) const;
+  bool CanAccept(const std::string& text);
+  bool SpellsOut(std::string text);
+
+  const v1::Vocabulary& vocabulary_;
+  // Its start_after is cleared when the answer has it.
+  Rules rules_;
+  xgrammar::GrammarMatcher matcher_;
+  int32_t num_tokens_ = 0;
+  // The end of the free text, as much as start_after could begin in.
+  std::string tail_;
+  // The tokens that go on after the last byte of start_after.
+  std::vector<int32_t> straddling_tokens_;
+};
+
+}  // namespace tenon::scheduler::grammar
+
+#endif  // TENON_SCHEDULER_GRAMMAR_MATCHER_H_

@@ -128,6 +128,14 @@ TEST_F(MatcherTest, AControlTokenStandsOnlyWhereItIsSpeltOut) {
   EXPECT_THAT(in_string, Not(Contains("<end>")));
 }
 
+TEST_F(MatcherTest, AControlTokenCanEndAFreeText) {
+  rules_.add_literal_tokens(Id("<call>"));
+  const std::string root = R"(text "<call>" [^"]*
+      text ::= TagDispatch(excludes=("<call>"), loop_after_dispatch=false))";
+  EXPECT_THAT(Next(root, {"ab"}), Contains("<call>"));
+  EXPECT_THAT(Next(root, {"ab", "<call>"}), Not(Contains("<call>")));
+}
+
 TEST_F(MatcherTest, AStopTokenWaitsForACompleteTextAndForMinTokens) {
   rules_.add_stop_tokens(Id("a"));
   rules_.set_min_tokens(2);

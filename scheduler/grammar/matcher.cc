@@ -115,7 +115,7 @@ absl::StatusOr<std::optional<std::string>> Matcher::NextMask() {
     allowed.SetAll();
     for (const int32_t token : straddling_tokens_) {
       const std::optional<std::string> overhang = Overhang(token);
-      if (overhang && !CanAccept(*overhang)) allowed.Set(token, false);
+      if (overhang && !StateAfter(*overhang)) allowed.Set(token, false);
     }
   } else {
     allowed.SetNextOf(matcher_);
@@ -150,17 +150,20 @@ std::optional<std::string> Matcher::Overhang(int32_t token) const {
   return text.substr(found + rules_.start_after().size());
 }
 
-bool Matcher::CanAccept(const std::string& text) {
-  if (!matcher_.AcceptString(text)) return false;
+std::optional<std::string> Matcher::StateAfter(const std::string& text) {
+  if (!matcher_.AcceptString(text)) return std::nullopt;
+  // XGrammar has no other way to compare states.
+  std::string state = matcher_._DebugPrintInternalState();
   matcher_.Rollback(1);
-  return true;
+  return state;
 }
 
-// A string or another wildcard would take a misspelling just as well.
+// To a string or another wildcard, a misspelling would be all the same.
 bool Matcher::SpellsOut(std::string text) {
-  if (text.empty() || !CanAccept(text)) return false;
+  const std::optional<std::string> state = StateAfter(text);
+  if (text.empty() || !state.has_value()) return false;
   text[text.size() / 2] ^= 1;
-  return !CanAccept(text);
+  return StateAfter(text) != state;
 }
 
 }  // namespace tenon::scheduler::grammar

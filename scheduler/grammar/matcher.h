@@ -41,7 +41,8 @@ class Matcher {
   bool IsFree() const { return !rules_.start_after().empty(); }
   // What `token` has after start_after, if it completes that.
   std::optional<std::string> Overhang(int32_t token) const;
-  bool CanAccept(const std::string& text);
+  // None if the grammar cannot go on with `text`.
+  std::optional<std::string> StateAfter(const std::string& text);
   bool SpellsOut(std::string text);
 
   const v1::Vocabulary& vocabulary_;

@@ -25,7 +25,7 @@ struct PoolLimits {
   // refused.
   int64_t compile_ms = 500;
   int64_t quick_compile_ms = 50;
-  int64_t mask_ms = 500;
+  int64_t mask_ms = 2000;
   int64_t worker_bytes = 256 * kMiB;
   // Past either, new grammars wait.
   int max_workers = 256;

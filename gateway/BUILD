@@ -4,6 +4,11 @@ load("//tools:python.bzl", "pytest_test")
 
 package(default_visibility = ["//visibility:private"])
 
+exports_files(
+    ["testdata/tagged_calls.jinja"],
+    visibility = ["//tests:__pkg__"],
+)
+
 cc_library(
     name = "chat_template",
     srcs = ["chat_template.cc"],

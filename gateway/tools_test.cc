@@ -152,6 +152,32 @@ TEST_F(ToolsTest, RecognisesLlamasFormat) {
               HasSubstr(R"({"name":"g","arguments":"{}"})"));
 }
 
+TEST_F(ToolsTest, AnUnknownFormatNeedsAGrammar) {
+  StartWith("{{ tools }} {{ messages }}");
+  ExpectRefusal(Body(kTools), 400, "tools", "format that is not supported");
+  EXPECT_THAT(Answer(absl::StrCat(kTools, R"(, "tool_choice": "required")"),
+                     R"({"name": "g", "parameters": {}})"),
+              HasSubstr(R"("finish_reason":"tool_calls")"));
+}
+
+TEST_F(ToolsTest, VetsOnlyTheSchemasThatItEnforces) {
+  StartWith(kHermesTemplate);
+  const auto body = [](std::string_view strict, std::string_view more) {
+    return Body(absl::StrCat(R"(, "tools": [{"function": {"name": "f"}},
+        {"function": {"name": "g", "parameters": {"type": "x"}, "strict": )",
+                             strict, "}}]", more));
+  };
+  EXPECT_FALSE(SubmitOne(body("false", "")).has_constraint());
+  for (const char* more : {R"(, "parallel_tool_calls": false)",
+                           R"(, "tool_choice": {"function": {"name": "f"}})"}) {
+    EXPECT_TRUE(SubmitOne(body("false", more)).has_constraint());
+  }
+  for (const std::string& refused :
+       {body("true", ""), body("false", R"(, "tool_choice": "required")")}) {
+    ExpectRefusal(refused, 400, "tools", "tools[1].function.parameters.type");
+  }
+}
+
 TEST_F(ToolsTest, RefusesWhatTheTemplateWouldDrop) {
   StartWith("{{ messages[0].content }}");
   ExpectRefusal(Body(kTools), 400, "tools", "template ignores them");

@@ -37,6 +37,16 @@ pytest_test(
 )
 
 pytest_test(
+    name = "tools_test",
+    size = "large",
+    data = [
+        "//cli:tenon",
+        "//gateway:testdata/tagged_calls.jinja",
+        "//tests/support:server",
+    ],
+)
+
+pytest_test(
     name = "embeddings_test",
     size = "large",
     data = [

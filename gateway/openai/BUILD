@@ -238,14 +238,20 @@ cc_library(
     srcs = ["chat_answer.cc"],
     hdrs = ["chat_answer.h"],
     deps = [
+        ":output_format",
         ":tool_fields",
+        "//common:status",
+        "//gateway/constraints:ebnf",
+        "//gateway/constraints:schema_grammar",
         "//gateway/generation:spec",
         "//gateway/text:json_field",
         "//gateway/text:ordered_json",
+        "//gateway/tools:answer_grammar",
         "//gateway/tools:answer_parser",
         "//gateway/tools:dialect",
         "//gateway/tools:reasoning",
         "@deps//:abseil",
+        "@deps//:json",
     ],
 )
 

@@ -3,11 +3,37 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 
-#include "gateway/text/json_field.h"
+#include "absl/strings/str_cat.h"
+#include "common/status.h"
+#include "gateway/constraints/ebnf.h"
+#include "gateway/constraints/schema_grammar.h"
+#include "gateway/openai/output_format.h"
+#include "gateway/tools/answer_grammar.h"
+#include "nlohmann/json.hpp"
 
 namespace tenon::gateway::openai {
+namespace {
+
+// Unless `enforced`, any object will do.
+absl::StatusOr<std::string> AddArguments(const OrderedJson& body,
+                                         const ToolUse::Tool& tool,
+                                         bool enforced, Grammar& grammar) {
+  const auto add = [&](const OrderedJson& schema) {
+    return AddSchema(
+        schema, absl::StrCat("tools[", tool.index, "].function.parameters"),
+        SchemaRoot::kObject, grammar);
+  };
+  if (!enforced) return add(true);
+  const OrderedJson& function = body["tools"][tool.index]["function"];
+  const auto schema = function.find("parameters");
+  if (schema == function.end() || schema->is_null()) return EbnfLiteral("{}");
+  return add(*schema);
+}
+
+}  // namespace
 
 absl::StatusOr<AnswerForm> ChooseAnswerForm(const ToolUse& use,
                                             Thinking thinking,
@@ -28,15 +54,38 @@ absl::StatusOr<AnswerForm> ChooseAnswerForm(const ToolUse& use,
   return form;
 }
 
-absl::StatusOr<std::optional<Constraint>> ReadChatConstraint(
-    const OrderedJson& /*body*/, const ToolUse& use,
-    const AnswerForm& /*form*/) {
-  if (!use.callable.empty() &&
+absl::Status ReadChatConstraint(JsonField body, const OrderedJson& ordered,
+                                const ToolUse& use, const AnswerForm& form,
+                                GenerationSpec& spec) {
+  Grammar grammar;
+  TENON_ASSIGN_OR_RETURN(const std::optional<OutputFormat> format,
+                         ReadOutputFormat(body, ordered, grammar));
+  const bool binds_calls =
+      !use.callable.empty() &&
       (use.required || !use.parallel ||
-       std::ranges::any_of(use.callable, &ToolUse::Tool::strict))) {
-    return BadField("tools", "cannot be required, strict or limited to one");
+       std::ranges::any_of(use.callable, &ToolUse::Tool::strict));
+  if (!format && !binds_calls) return absl::OkStatus();
+
+  AllowedAnswers allowed{.thinking = form.thinking,
+                         .call_format = form.call_format,
+                         .parallel_calls = use.parallel};
+  if (use.required) {
+    allowed.content = AllowedAnswers::NoContent();
+  } else if (format) {
+    allowed.content = format->expression;
+  } else {
+    allowed.content = AllowedAnswers::FreeContent();
   }
-  return std::nullopt;
+  for (const ToolUse::Tool& tool : use.callable) {
+    TENON_ASSIGN_OR_RETURN(
+        std::string arguments,
+        AddArguments(ordered, tool, use.required || tool.strict, grammar));
+    allowed.tools.push_back({std::string(tool.name), std::move(arguments)});
+  }
+  spec.constraint = ConstrainAnswer(allowed);
+  spec.constraint->grammar += grammar.Text();
+  spec.constraint->field = binds_calls ? "tools" : format->field;
+  return absl::OkStatus();
 }
 
 }  // namespace tenon::gateway::openai

@@ -3,11 +3,10 @@
 #ifndef TENON_GATEWAY_OPENAI_CHAT_ANSWER_H_
 #define TENON_GATEWAY_OPENAI_CHAT_ANSWER_H_
 
-#include <optional>
-
 #include "absl/status/statusor.h"
 #include "gateway/generation/spec.h"
 #include "gateway/openai/tool_fields.h"
+#include "gateway/text/json_field.h"
 #include "gateway/text/ordered_json.h"
 #include "gateway/tools/answer_parser.h"
 #include "gateway/tools/dialect.h"
@@ -20,9 +19,11 @@ absl::StatusOr<AnswerForm> ChooseAnswerForm(const ToolUse& use,
                                             Thinking thinking,
                                             const Dialect& dialect);
 
-// None if `body` asks for nothing that needs enforcing. `use` was read from it.
-absl::StatusOr<std::optional<Constraint>> ReadChatConstraint(
-    const OrderedJson& body, const ToolUse& use, const AnswerForm& form);
+// Sets `spec.constraint` if the tools or an output format need one. `ordered`
+// is the same object as `body`, with the order of a schema's properties.
+absl::Status ReadChatConstraint(JsonField body, const OrderedJson& ordered,
+                                const ToolUse& use, const AnswerForm& form,
+                                GenerationSpec& spec);
 
 }  // namespace tenon::gateway::openai
 

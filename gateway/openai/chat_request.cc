@@ -226,8 +226,8 @@ absl::StatusOr<ChatRequest> ReadChatRequest(JsonField body,
   TENON_ASSIGN_OR_RETURN(
       request.answer_form,
       ChooseAnswerForm(tools, prompt.thinking, config.dialect));
-  TENON_ASSIGN_OR_RETURN(
-      spec.constraint, ReadChatConstraint(ordered, tools, request.answer_form));
+  TENON_RETURN_IF_ERROR(
+      ReadChatConstraint(body, ordered, tools, request.answer_form, spec));
   request.reports_reasoning =
       config.dialect.reasoning != ReasoningFormat::kNone;
   spec.continues_text = body["continue_final_message"].Equals("true");

@@ -2,6 +2,8 @@
 
 import fcntl
 import json
+import os
+import pwd
 import random
 import shutil
 import ssl
@@ -180,6 +182,16 @@ def test_reads_and_completes_the_cache_of_huggingface_hub(hub, user):
 )
 def test_variables_choose_the_cache(user, env, cache):
     assert user.locate(**env).parents[2] == user.home / cache
+
+
+def test_without_home_the_cache_is_in_the_folder_of_the_account(user):
+    del user.env["HOME"]
+    cache = Path(pwd.getpwuid(os.getuid()).pw_dir, ".cache/huggingface/hub")
+    assert f"the cache at {cache}," in user.error(HF_HUB_OFFLINE="1")
+
+
+def test_names_the_remedy_for_a_cache_that_cannot_be_made(user):
+    assert "HF_HOME chooses another folder" in user.error(HOME="/dev/null")
 
 
 def test_revisions(hub, user):

@@ -33,7 +33,10 @@ bool IsFile(const fs::path& path) {
 absl::Status MakeParents(const fs::path& path) {
   std::error_code error;
   fs::create_directories(path.parent_path(), error);
-  return absl::ErrnoToStatus(error.value(), path.parent_path().string());
+  return absl::ErrnoToStatus(
+      error.value(),
+      absl::StrCat("cannot create ", path.parent_path().string(),
+                   " (HF_HOME chooses another folder for downloads)"));
 }
 
 absl::Status Rename(const fs::path& from, const fs::path& to) {

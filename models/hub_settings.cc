@@ -1,8 +1,10 @@
 #include "models/hub_settings.h"
 
+#include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstdlib>
 #include <filesystem>
@@ -35,7 +37,15 @@ bool IsOn(Names names) {
   return value == "1" || value == "on" || value == "yes" || value == "true";
 }
 
-fs::path Home() { return Variable({"HOME"}).value_or("/"); }
+// Init systems may set no HOME. Like Python, ask the user database then.
+fs::path Home() {
+  if (auto home = Variable({"HOME"})) return *home;
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 16384> strings{};
+  getpwuid_r(getuid(), &entry, strings.data(), strings.size(), &found);
+  return found != nullptr ? found->pw_dir : "/";
+}
 
 // No shell expands the "~" of a variable that a container's manifest sets.
 fs::path PathVariable(Names names, const fs::path& fallback) {
@@ -69,8 +79,9 @@ std::string ReadToken(const fs::path& home) {
 // a relocated program leaves behind.
 std::string CertificateFile() {
   if (auto file = Variable({"SSL_CERT_FILE", "CURL_CA_BUNDLE"})) return *file;
-  for (const char* file : {"/etc/ssl/certs/ca-certificates.crt",
-                           "/etc/pki/tls/certs/ca-bundle.crt"}) {
+  for (const char* file :
+       {"/etc/ssl/certs/ca-certificates.crt",
+        "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}) {
     if (access(file, R_OK) == 0) return file;
   }
   return "";

@@ -1,3 +1,6 @@
+load("//tools/release:archive.bzl", "relocatable_archive")
+load("//tools/release:version.bzl", "VERSION")
+
 exports_files(
     ["pyproject.toml"],
     visibility = ["//:__subpackages__"],
@@ -6,5 +9,31 @@ exports_files(
 alias(
     name = "tenon",
     actual = "//cli:tenon",
+    visibility = ["//visibility:public"],
+)
+
+RELEASE = "tenon-{}-linux-x86_64".format(VERSION)
+
+relocatable_archive(
+    name = "release",
+    archive = RELEASE + ".tar.gz",
+    contents = {
+        "//cli:tenon": "bin/tenon",
+        "//gateway:server": "bin/tenon-gateway",
+        "//kernels:server": "bin/tenon-kernels",
+        "//kernels/cuda:plugin": "lib/tenon/",
+        "//planner:server": "bin/tenon-planner",
+        "//scheduler:server": "bin/tenon-scheduler",
+        "//tools/release:cuda_notice": "share/doc/tenon/licenses/cuda/",
+    },
+    folder = RELEASE,
+    visibility = ["//visibility:public"],
+)
+
+sh_binary(
+    name = "install",
+    srcs = ["//tools/release:install.sh"],
+    args = ["$(rootpath :release)"],
+    data = [":release"],
     visibility = ["//visibility:public"],
 )

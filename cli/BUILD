@@ -1,5 +1,7 @@
 # The command line: flags and wiring.
 
+load("//tools/release:version.bzl", "VERSION")
+
 package(default_visibility = ["//visibility:private"])
 
 cc_library(
@@ -7,6 +9,7 @@ cc_library(
     srcs = ["command.cc"],
     hdrs = ["command.h"],
     copts = ["-O0"],
+    local_defines = ['TENON_VERSION=\\"{}\\"'.format(VERSION)],
     visibility = ["//benchmarks:__subpackages__"],
     deps = [
         "//tools:cli11",

@@ -13,6 +13,8 @@
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
 #include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 
 namespace tenon::cli {
 namespace {
@@ -26,11 +28,25 @@ absl::Status ReturnToUsersFolder() {
   return absl::OkStatus();
 }
 
+void AddExamples(CLI::App& app, std::string_view examples) {
+  if (examples.empty()) return;
+  std::string footer = app.get_footer();
+  absl::StrAppend(&footer, footer.empty() ? "" : "\n\n", "EXAMPLES:");
+  for (const std::string_view line :
+       absl::StrSplit(examples, '\n', absl::SkipEmpty())) {
+    absl::StrAppend(&footer, "\n  ", line);
+  }
+  app.footer(footer);
+  app.get_formatter()->enable_footer_formatting(false);
+}
+
 int ParseAndRun(CLI::App& app, const Action& action, int argc, char** argv) {
   absl::InitializeLog();
   absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfo);
   absl::EnableLogPrefix(false);
 
+  app.set_version_flag("--version", app.get_name() + " " TENON_VERSION,
+                       "Print the version and exit");
   absl::Status status = ReturnToUsersFolder();
   if (status.ok()) {
     CLI11_PARSE(app, argc, argv);
@@ -45,7 +61,9 @@ int ParseAndRun(CLI::App& app, const Action& action, int argc, char** argv) {
 
 int RunCommand(const Command& command, int argc, char** argv) {
   CLI::App app{std::string(command.summary), std::string(command.name)};
-  return ParseAndRun(app, command.declare(app), argc, argv);
+  const Action action = command.declare(app);
+  AddExamples(app, command.examples);
+  return ParseAndRun(app, action, argc, argv);
 }
 
 int RunSubcommand(std::string_view name, std::string_view summary,
@@ -53,11 +71,18 @@ int RunSubcommand(std::string_view name, std::string_view summary,
   CLI::App app{std::string(summary), std::string(name)};
   app.require_subcommand(1);
   std::map<const CLI::App*, Action> actions;
+  std::string first_examples;
   for (const Command& command : commands) {
     CLI::App* subcommand = app.add_subcommand(std::string(command.name),
                                               std::string(command.summary));
     actions[subcommand] = command.declare(*subcommand);
+    AddExamples(*subcommand, command.examples);
+    absl::StrAppend(&first_examples,
+                    command.examples.substr(0, command.examples.find('\n')),
+                    "\n");
   }
+  // Last, or the subcommands would inherit them.
+  AddExamples(app, first_examples);
   const auto run_chosen = [&] {
     return actions.at(app.get_subcommands().front())();
   };

@@ -23,10 +23,13 @@ struct Command {
   std::string_view summary;
   // Declares the command's flags.
   Action (*declare)(CLI::App& app);
+  // Command lines, one to a line, that end the help.
+  std::string_view examples;
 };
 
 // Both parse the arguments, run the action in the user's working directory and
-// return the exit code. They print a failure to standard error.
+// return the exit code. They print a failure to standard error, and answer
+// --help and --version. The help of `name` shows each command's first example.
 int RunCommand(const Command& command, int argc, char** argv);
 int RunSubcommand(std::string_view name, std::string_view summary,
                   absl::Span<const Command> commands, int argc, char** argv);

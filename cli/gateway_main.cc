@@ -38,6 +38,9 @@ Action Declare(CLI::App& app) {
 
 int main(int argc, char** argv) {
   return tenon::cli::RunCommand(
-      {"tenon-gateway", "Serves the HTTP API", tenon::cli::Declare}, argc,
-      argv);
+      {"tenon-gateway", "Serves the HTTP API", tenon::cli::Declare,
+       "tenon-gateway openai-community/gpt2\n"
+       "tenon-gateway ./checkpoint --scheduler unix:/run/tenon/scheduler "
+       "--port 9000"},
+      argc, argv);
 }

@@ -36,6 +36,9 @@ Action Declare(CLI::App& app) {
 
 int main(int argc, char** argv) {
   return tenon::cli::RunCommand(
-      {"tenon-kernels", "Runs a program on one device", tenon::cli::Declare},
+      {"tenon-kernels", "Runs a program on one device", tenon::cli::Declare,
+       "tenon-kernels --device cuda\n"
+       "tenon-kernels --device cpu --threads 8 --listen "
+       "unix:/run/tenon/kernels"},
       argc, argv);
 }

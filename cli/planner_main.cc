@@ -25,6 +25,8 @@ Action Declare(CLI::App& app) {
 
 int main(int argc, char** argv) {
   return tenon::cli::RunCommand(
-      {"tenon-planner", "Turns graphs into programs", tenon::cli::Declare},
+      {"tenon-planner", "Turns graphs into programs", tenon::cli::Declare,
+       "tenon-planner\n"
+       "tenon-planner --listen unix:/run/tenon/planner"},
       argc, argv);
 }

@@ -45,6 +45,9 @@ Action Declare(CLI::App& app) {
 int main(int argc, char** argv) {
   tenon::scheduler::grammar::RunHostIfStartedAsOne(argc, argv);
   return tenon::cli::RunCommand(
-      {"tenon-scheduler", "Turns requests into steps", tenon::cli::Declare},
+      {"tenon-scheduler", "Turns requests into steps", tenon::cli::Declare,
+       "tenon-scheduler openai-community/gpt2\n"
+       "tenon-scheduler ./checkpoint --kernels unix:/run/tenon/kernels "
+       "--memory 8GiB"},
       argc, argv);
 }

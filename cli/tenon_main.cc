@@ -9,14 +9,25 @@ namespace tenon::cli {
 namespace {
 
 constexpr Command kCommands[] = {
-    {"serve", "Serve a model over an OpenAI-compatible API", AddServeCommand},
-    {"generate", "Stream one completion to standard output",
-     AddGenerateCommand},
-    {"chat", "Talk with a model in the terminal", AddChatCommand},
-    {"plan", "Say what fits in memory and where each byte goes",
-     AddPlanCommand},
-    {"pack", "Give offsets to a table of buffers", AddPackCommand},
-    {"bench", "Measure any OpenAI-compatible server", AddBenchCommand},
+    {"serve", "Serve a model over an OpenAI-compatible API", AddServeCommand,
+     "tenon serve HuggingFaceTB/SmolLM2-135M-Instruct\n"
+     "tenon serve ./checkpoint --device cuda --memory 40GiB --port 9000\n"
+     "tenon serve resnet.pt2 --grpc-port 8001"},
+    {"generate", "Stream one completion to standard output", AddGenerateCommand,
+     "tenon generate openai-community/gpt2 --prompt 'Once upon a time'\n"
+     "tenon generate ./checkpoint --prompt 'def main():' --temperature 0"},
+    {"chat", "Talk with a model in the terminal", AddChatCommand,
+     "tenon chat HuggingFaceTB/SmolLM2-135M-Instruct\n"
+     "tenon chat ./checkpoint --system 'Be brief.' < questions.txt"},
+    {"plan", "Say what fits in memory and where each byte goes", AddPlanCommand,
+     "tenon plan openai-community/gpt2 --device cuda --memory 24GiB\n"
+     "tenon plan ./checkpoint --max-model-len 4096 --html plan.html"},
+    {"pack", "Give offsets to a table of buffers", AddPackCommand,
+     "tenon pack buffers.csv --output packed.csv\n"
+     "tenon pack buffers.csv --capacity 1MiB --output packed.csv"},
+    {"bench", "Measure any OpenAI-compatible server", AddBenchCommand,
+     "tenon bench --url http://localhost:8000 --scenario single-stream\n"
+     "tenon bench --url http://localhost:8000 --scenario server --qps 4"},
 };
 
 }  // namespace

@@ -8,7 +8,10 @@ package(default_visibility = ["//visibility:private"])
 filegroup(
     name = "plugin",
     srcs = if_cuda([":libtenon_cuda.so"]),
-    visibility = ["//kernels:__pkg__"],
+    visibility = [
+        "//:__pkg__",
+        "//kernels:__pkg__",
+    ],
 )
 
 cc_binary(

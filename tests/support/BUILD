@@ -2,8 +2,10 @@
 
 package(default_visibility = [
     "//benchmarks:__subpackages__",
+    "//deploy:__subpackages__",
     "//tests:__pkg__",
     "//tools/gpu_bundle:__pkg__",
+    "//tools/release:__pkg__",
 ])
 
 filegroup(

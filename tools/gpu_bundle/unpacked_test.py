@@ -28,12 +28,12 @@ def run_checks(bundle, *arguments):
 
 def test_holds_no_nvidia_library(bundle):
     assert not [
-        path for path in bundle.glob("lib/*") if re.match(r"lib(cublas|cuda|nv)", path.name)
+        path for path in bundle.glob("lib/tenon/*") if re.match(r"lib(cublas|cuda|nv)", path.name)
     ]
 
 
 def test_takes_only_the_c_library_and_cublaslt_from_the_host(bundle):
-    binaries = [*bundle.glob("bin/*"), bundle / "lib/libtenon_cuda.so"]
+    binaries = [*bundle.glob("bin/*"), bundle / "lib/tenon/libtenon_cuda.so"]
     listing = subprocess.check_output(["ldd", *binaries], text=True)
     places = re.findall(r"^\s+(\S+) => (\S+)", listing, re.MULTILINE)
     foreign = {name.split(".")[0] for name, path in places if not path.startswith(str(bundle))}

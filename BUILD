@@ -25,6 +25,7 @@ relocatable_archive(
         "//planner:server": "bin/tenon-planner",
         "//scheduler:server": "bin/tenon-scheduler",
         "//tools/release:cuda_notice": "share/doc/tenon/licenses/cuda/",
+        "@xgrammar//:licenses": "share/doc/tenon/licenses/xgrammar/",
     },
     folder = RELEASE,
     visibility = ["//visibility:public"],

@@ -14,6 +14,9 @@ ARCHIVE_ATTRS = {
     "_pack": attr.label(allow_single_file = True, default = ":pack.sh"),
 }
 
+def _path_in_package(file):
+    return file.owner.name if file.is_source else file.basename
+
 def pack(ctx):
     """Registers the action of a rule that has ARCHIVE_ATTRS.
 
@@ -24,7 +27,7 @@ def pack(ctx):
       The archive.
     """
     places = {
-        file: place + file.basename if place.endswith("/") else place
+        file: place + _path_in_package(file) if place.endswith("/") else place
         for target, place in ctx.attr.contents.items()
         for file in target.files.to_list()
     }

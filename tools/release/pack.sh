@@ -15,6 +15,7 @@ output=$2
 folder=$3
 shift 3
 patchelf=$prefix/bin/patchelf
+toolchain=$prefix/bin/x86_64-conda-linux-gnu
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 root=$stage/$folder
@@ -24,11 +25,6 @@ libraries=lib/tenon
 licenses=$root/share/doc/tenon/licenses
 # Compiled into our programs, so no library leads to them.
 header_only_packages=(cli11 libboost-headers nlohmann_json)
-
-fail() {
-  echo "pack.sh: $*" >&2
-  exit 1
-}
 
 # conda writes the environment's path into libraries: OpenSSL loads its
 # configuration and modules from there, and libcurl its certificates. On another
@@ -42,18 +38,29 @@ forget_prefix() {
   sed -i --null-data ":again; s|$pattern\(.*\)|$replacement\1$padding|; t again" "$1"
 }
 
+# libcurl needs libpsl for cookies, which we never enable, and libpsl needs ICU,
+# whose tables would be a quarter of the archive. This library stands in for
+# them. ICU finds no valid header in it, and reports that its data is missing.
+add_empty_icu_data() {
+  echo "const char icudt${1##*.}_dat[64] __attribute__((aligned(16))) = {0};" |
+    "$toolchain-gcc" -x c -fPIC -c - -o "$stage/empty.o"
+  "$toolchain-ld" -shared -soname "$1" "$stage/empty.o" -o "$stage/$1"
+  add_binary "$stage/$1" "$libraries/$1"
+}
+
 add_binary() {
   local target=$root/$2 search_path='$ORIGIN' needed library
   [[ $2 == $libraries/* ]] || search_path+=/../$libraries
   install -D "$1" "$target"
-  "$prefix/bin/x86_64-conda-linux-gnu-strip" --strip-unneeded "$target"
-  # Unlike DT_RUNPATH, DT_RPATH wins over the host's LD_LIBRARY_PATH. Removing
-  # the old path first erases its text.
-  "$patchelf" --remove-rpath "$target"
+  "$toolchain-strip" --strip-unneeded "$target"
+  # Unlike DT_RUNPATH, DT_RPATH wins over the host's LD_LIBRARY_PATH.
   "$patchelf" --force-rpath --set-rpath "$search_path" "$target"
   needed=$("$patchelf" --print-needed "$target")
   for library in $needed; do
-    if [[ -e $prefix/lib/$library && ! -e $root/$libraries/$library ]]; then
+    [[ -e $prefix/lib/$library && ! -e $root/$libraries/$library ]] || continue
+    if [[ $library == libicudata.* ]]; then
+      add_empty_icu_data "$library"
+    else
       add_binary "$prefix/lib/$library" "$libraries/$library"
       forget_prefix "$root/$libraries/$library"
     fi
@@ -74,10 +81,14 @@ add_licenses() {
   cached=$(field "$1" extracted_package_dir)/info/licenses
   mapfile -t texts < <(sed -En 's#^ *"(share/(licenses/.*|doc/.*/LICEN[CS]E.*))",?$#\1#p' "$1")
   texts=("${texts[@]/#/$prefix/}" "$cached"/*)
-  ((${#texts[@]})) || fail "the licence of $name has left conda's package cache; delete $prefix and build again"
+  if ((${#texts[@]} == 0)); then
+    echo "The licence of $name has left conda's cache. Delete $prefix and build again." >&2
+    exit 1
+  fi
   if [[ $license == GPL-3* ]]; then
     # GCC's packages hold their exception to the GPL, but not its text.
-    texts+=("$(field "$prefix"/conda-meta/binutils_impl_*.json extracted_package_dir)/info/licenses/COPYING3")
+    cached=$(field "$prefix"/conda-meta/binutils_impl_*.json extracted_package_dir)
+    texts+=("$cached/info/licenses/COPYING3")
   fi
   mkdir -p "$licenses/$name"
   for text in "${texts[@]}"; do cp -RL --no-preserve=mode "$text" "$licenses/$name"; done

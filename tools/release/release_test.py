@@ -111,6 +111,13 @@ def test_no_library_looks_for_files_in_the_build_environment(release):
     assert b"/etc/tenon/ssl\0" in (release / "lib/tenon/libcrypto.so.3").read_bytes()
 
 
+def test_only_the_library_for_cookies_needs_icu(release):
+    """The release leaves out ICU's tables."""
+    files = [*release.glob("bin/*"), *release.glob("lib/tenon/*")]
+    users = {file.name.split(".")[0] for file in files if b"\0libicu" in file.read_bytes()}
+    assert users == {"libicudata", "libicuuc", "libpsl"}
+
+
 def test_holds_no_time_owner_or_order_of_the_build():
     with tarfile.open(ARCHIVE) as archive:
         members = archive.getmembers()
@@ -127,6 +134,8 @@ def test_has_the_licence_of_each_package(release):
     for package in packages:
         assert any(p.is_file() and p.stat().st_size > 200 for p in (folder / package).rglob("*"))
     assert "GNU GENERAL PUBLIC LICENSE" in (folder / "libstdcxx/COPYING3").read_text()
+    assert (folder / "xgrammar/LICENSE").exists()
+    assert (folder / "xgrammar/3rdparty/dlpack/LICENSE").exists()
 
 
 @pytest.mark.parametrize("program", PROGRAMS)

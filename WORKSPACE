@@ -17,7 +17,7 @@ local_repository(
     path = "tools/offline_rules",
 )
 
-load("//tools:repositories.bzl", "build_environment", "cuda_toolkit", "python_environment", "xgrammar_library")
+load("//tools:repositories.bzl", "build_environment", "cuda_toolkit", "program_environment", "xgrammar_library")
 
 build_environment(name = "deps")
 
@@ -25,16 +25,28 @@ cuda_toolkit(name = "cuda")
 
 xgrammar_library(name = "xgrammar")
 
-python_environment(name = "python")
+program_environment(name = "python")
 
-python_environment(
+program_environment(
     name = "benchmarks_python",
     spec = "//tools:env/benchmarks.txt",
 )
 
-python_environment(
+program_environment(
     name = "peers_python",
     spec = "//tools:env/peers.txt",
+)
+
+program_environment(
+    name = "deploy",
+    programs = [
+        "etcd",
+        "helm",
+        "kube-apiserver",
+        "nginx",
+        "prometheus",
+    ],
+    spec = "//tools:env/deploy.txt",
 )
 
 register_toolchains("@deps//:toolchain")

@@ -80,15 +80,17 @@ def _ensure_environment(ctx):
     name = ctx.path(ctx.attr.spec).basename.removesuffix(".txt")
     return _run(ctx, [ctx.path(ctx.attr._ensure), name], timeout = 3600, quiet = False)
 
-def _python_environment_impl(ctx):
+def _program_environment_impl(ctx):
     prefix = _ensure_environment(ctx)
-    ctx.file("python", "#!/bin/sh\nexec '{}/bin/python' \"$@\"\n".format(prefix))
-    ctx.file("BUILD", "exports_files([\"python\"])\n", executable = False)
+    for program in ctx.attr.programs:
+        ctx.file(program, "#!/bin/sh\nexec '{}/bin/{}' \"$@\"\n".format(prefix, program))
+    ctx.file("BUILD", "exports_files({})\n".format(ctx.attr.programs), executable = False)
 
-python_environment = repository_rule(
-    doc = "The interpreter of a package list in tools/env, created when a target needs it.",
-    implementation = _python_environment_impl,
+program_environment = repository_rule(
+    doc = "Programs of a package list in tools/env, created when a target needs it.",
+    implementation = _program_environment_impl,
     attrs = {
+        "programs": attr.string_list(default = ["python"]),
         "spec": attr.label(default = "//tools:env/python.txt"),
         "_ensure": attr.label(default = "//tools:env/ensure"),
     },

@@ -1,0 +1,16 @@
+# The name of each metric under --vllm-metric-names, and its own.
+vllm:e2e_request_latency_seconds: tenon_end_to_end_latency_seconds
+vllm:generation_tokens_total: tenon_generated_tokens_total
+vllm:inter_token_latency_seconds: tenon_inter_token_latency_seconds
+vllm:kv_cache_usage_perc: tenon_kv_cache_usage_ratio
+vllm:num_preemptions_total: tenon_preemptions_total
+vllm:num_requests_running: tenon_sequences_running
+vllm:num_requests_waiting: tenon_sequences_waiting
+vllm:prefix_cache_hits_total: tenon_prefix_cache_hits_total
+vllm:prefix_cache_queries_total: tenon_prefix_cache_queries_total
+vllm:prompt_tokens_total: tenon_prompt_tokens_total
+vllm:request_generation_tokens: tenon_sequence_generated_tokens
+vllm:request_prompt_tokens: tenon_sequence_prompt_tokens
+vllm:request_success_total: tenon_sequences_total
+vllm:request_time_per_output_token_seconds: tenon_time_per_output_token_seconds
+vllm:time_to_first_token_seconds: tenon_time_to_first_token_seconds

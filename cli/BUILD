@@ -37,7 +37,9 @@ cc_library(
     hdrs = ["flags.h"],
     copts = ["-O0"],
     deps = [
+        ":access_flags",
         ":command",
+        ":size_flag",
         "//common:byte_size",
         "//common:ir",
         "//gateway",
@@ -78,6 +80,7 @@ cc_library(
         "//common:status",
         "//kernels:client",
         "//models:load_graph",
+        "//models:safetensors",
         "//planner:planner_proto",
         "//scheduler:options",
         "//scheduler:service",
@@ -259,5 +262,31 @@ cc_library(
         "//common:status",
         "//models:checkpoint",
         "//scheduler/grammar:host",
+    ],
+)
+
+cc_library(
+    name = "access_flags",
+    srcs = ["access_flags.cc"],
+    hdrs = ["access_flags.h"],
+    copts = ["-O0"],
+    deps = [
+        ":command",
+        ":size_flag",
+        "//common:byte_size",
+        "//common:json",
+        "//gateway",
+        "//tools:cli11",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "size_flag",
+    hdrs = ["size_flag.h"],
+    deps = [
+        "//common:byte_size",
+        "//tools:cli11",
+        "@deps//:abseil",
     ],
 )

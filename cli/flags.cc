@@ -9,6 +9,8 @@
 #include "CLI/CLI.hpp"
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
+#include "cli/access_flags.h"
+#include "cli/size_flag.h"
 #include "common/byte_size.h"
 #include "common/ir.h"
 
@@ -82,6 +84,12 @@ void AddModelArgument(CLI::App& app, std::string& model) {
       ->required();
 }
 
+void AddCheckpointFlags(CLI::App& app, int64_t& max_header_bytes) {
+  AddSizeFlag(app, "--max-safetensors-header-bytes", max_header_bytes,
+              "Of each of the checkpoint's files", /*most=*/max_header_bytes)
+      ->group("Limits");
+}
+
 void AddBackendFlags(CLI::App& app, kernels::BackendOptions& options) {
   app.add_option("--device", options.device,
                  "Where to run; only auto falls back to the CPU")
@@ -142,6 +150,8 @@ void AddSchedulerFlags(CLI::App& app, scheduler::SchedulerOptions& options) {
       [&](int n) { options.max_waiting_requests = n; },
       absl::StrCat("Past this many, requests get 429 (default: ",
                    options.max_waiting_requests, ")"));
+  AddSizeFlag(app, "--max-waiting-bytes", options.max_waiting_bytes,
+              "Past this size of waiting prompts, requests get 429");
   app.add_flag_callback(
       "--no-prefix-cache", [&] { options.prefix_cache = false; },
       "Never reuse the KV pages of an earlier request");
@@ -166,6 +176,8 @@ void AddGatewayFlags(CLI::App& app, gateway::GatewayOptions& options) {
   AddDialectFlags(app, options.dialect);
   app.add_flag("--vllm-metric-names", options.vllm_metric_names,
                "Give /metrics the names that vLLM uses");
+  AddAccessFlags(app, options);
+  AddLimitFlags(app, options);
 }
 
 void AddGenerateFlags(CLI::App& app, gateway::GenerateTextOptions& options) {

@@ -5,6 +5,7 @@
 #ifndef TENON_CLI_FLAGS_H_
 #define TENON_CLI_FLAGS_H_
 
+#include <cstdint>
 #include <string>
 
 #include "cli/command.h"
@@ -17,6 +18,7 @@
 namespace tenon::cli {
 
 void AddModelArgument(CLI::App& app, std::string& model);
+void AddCheckpointFlags(CLI::App& app, int64_t& max_header_bytes);
 void AddBackendFlags(CLI::App& app, kernels::BackendOptions& options);
 void AddPlanFlags(CLI::App& app, planner::v1::PlanOptions& options);
 void AddSchedulerFlags(CLI::App& app, scheduler::SchedulerOptions& options);

@@ -13,6 +13,7 @@ namespace tenon::cli {
 
 void ModelFlags::Declare(CLI::App& app) {
   AddModelArgument(app, model);
+  AddCheckpointFlags(app, scheduler.max_header_bytes);
   AddBackendFlags(app, backend);
   AddPlanFlags(app, scheduler.plan);
 }

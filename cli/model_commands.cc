@@ -19,6 +19,7 @@ Action AddServeCommand(CLI::App& app) {
   const auto flags = std::make_shared<ModelFlags>();
   const auto options = std::make_shared<gateway::GatewayOptions>();
   flags->Declare(app);
+  options->hosts_scheduler = true;
   AddGatewayFlags(app, *options);
   AddSchedulerFlags(app, flags->scheduler.options);
   return [flags, options]() -> absl::Status {

@@ -1,5 +1,6 @@
 #include "cli/run_gateway.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -15,6 +16,13 @@ absl::Status RunGateway(
     gateway::GatewayOptions options, const std::string& model,
     const std::string& location,
     absl::FunctionRef<absl::StatusOr<RpcChannel>()> find_scheduler) {
+  if (options.http_limits.max_body_bytes >
+      std::min(options.http_limits.max_arriving_bytes,
+               options.request_limits.max_waiting_bytes)) {
+    return InvalidArgument(
+        "--max-arriving-bytes and --max-unparsed-bytes must each hold one body "
+        "of --max-body-bytes");
+  }
   std::error_code ignored;
   const bool is_archive = std::filesystem::is_regular_file(location, ignored);
   if (!is_archive) options.checkpoint_folder = location;
@@ -25,11 +33,17 @@ absl::Status RunGateway(
   TENON_ASSIGN_OR_RETURN(const std::unique_ptr<gateway::Gateway> gateway,
                          gateway::Gateway::Start(options, find_scheduler));
   TENON_RETURN_IF_ERROR(gateway->WaitUntilReady());
+  CatchShutdownSignals();
   LOG_IF(INFO, options.grpc_port)
       << "KServe over gRPC at " << gateway->grpc_address();
-  LOG(INFO) << "Serving " << options.served_model_name << " at http://"
+  LOG(INFO) << "Serving " << options.served_model_name
+            << (options.tls.empty() ? " at http://" : " at https://")
             << gateway->http_address();
-  return WaitForShutdown();
+  const absl::Status cause = WaitForShutdown();
+  LOG_IF(INFO, cause.ok())
+      << "Finishing the open requests; a second signal ends them now";
+  gateway->Drain();
+  return cause;
 }
 
 }  // namespace tenon::cli

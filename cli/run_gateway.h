@@ -11,8 +11,8 @@
 
 namespace tenon::cli {
 
-// Serves HTTP until shutdown. `model` is MODEL as the user wrote it, and
-// `location` is its folder or archive. See Gateway::Start for the rest.
+// Serves until shutdown, and then drains. `model` is MODEL as the user wrote
+// it, and `location` is its folder or archive. See Gateway::Start for the rest.
 absl::Status RunGateway(
     gateway::GatewayOptions options, const std::string& model,
     const std::string& location,

@@ -24,6 +24,7 @@ Action Declare(CLI::App& app) {
   };
   const auto flags = std::make_shared<Flags>();
   AddModelArgument(app, flags->model);
+  AddCheckpointFlags(app, flags->setup.max_header_bytes);
   AddListenFlag(app, Service::kScheduler, flags->setup.address);
   AddAddressFlag(app, Service::kPlanner, flags->planner);
   AddAddressFlag(app, Service::kKernels, flags->kernels);

@@ -1,7 +1,9 @@
 #include "cli/shutdown.h"
 
 #include <semaphore.h>
+#include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <utility>
 
@@ -16,6 +18,7 @@ struct Shutdown {
 
   // Posting a semaphore is one of the few things that a signal handler may do.
   sem_t requested;
+  std::atomic_flag signalled;
   absl::Mutex mutex;
   absl::Status error ABSL_GUARDED_BY(mutex);
 };
@@ -25,17 +28,28 @@ Shutdown& TheShutdown() {
   return *shutdown;
 }
 
+void OnSignal(int signal) {
+  Shutdown& shutdown = TheShutdown();
+  // The default action would not do: the first process of a container has none.
+  if (shutdown.signalled.test_and_set()) _exit(128 + signal);
+  sem_post(&shutdown.requested);
+}
+
 }  // namespace
 
-absl::Status WaitForShutdown() {
-  Shutdown& shutdown = TheShutdown();
+void CatchShutdownSignals() {
+  // A handler must not be the one to construct it.
+  TheShutdown();
   struct sigaction action{};
-  action.sa_handler = [](int /*signal*/) {
-    sem_post(&TheShutdown().requested);
-  };
-  action.sa_flags = SA_RESETHAND | SA_RESTART;
+  action.sa_handler = OnSignal;
+  action.sa_flags = SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
+}
+
+absl::Status WaitForShutdown() {
+  CatchShutdownSignals();
+  Shutdown& shutdown = TheShutdown();
   while (sem_wait(&shutdown.requested) != 0) {
   }
   const absl::MutexLock lock(shutdown.mutex);

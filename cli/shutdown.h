@@ -7,9 +7,12 @@
 
 namespace tenon::cli {
 
-// Blocks until SIGINT or SIGTERM, and returns OK, or until Fail, and returns
-// its error. Before this call, and for a second signal, the signals end the
-// process at once.
+// From now on, the first SIGINT or SIGTERM is kept for WaitForShutdown. A
+// second, of either kind, ends the process at once.
+void CatchShutdownSignals();
+
+// Catches the signals. Blocks until one comes, and returns OK, or until Fail,
+// and returns its error.
 absl::Status WaitForShutdown();
 
 // Thread-safe. It may come before WaitForShutdown.

@@ -18,7 +18,8 @@ namespace tenon::cli {
 absl::StatusOr<std::unique_ptr<RpcServer>> StartScheduler(
     const std::string& folder, const SchedulerSetup& setup,
     const RpcChannel& planner, const RpcChannel& kernels) {
-  TENON_ASSIGN_OR_RETURN(ir::Graph graph, models::LoadGraph(folder));
+  TENON_ASSIGN_OR_RETURN(ir::Graph graph,
+                         models::LoadGraph(folder, setup.max_header_bytes));
   TENON_ASSIGN_OR_RETURN(
       const planner::v1::PlanResponse plan,
       scheduler::PlanAndLoad(std::move(graph), setup.plan, planner, kernels));

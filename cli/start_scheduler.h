@@ -1,17 +1,20 @@
 #ifndef TENON_CLI_START_SCHEDULER_H_
 #define TENON_CLI_START_SCHEDULER_H_
 
+#include <cstdint>
 #include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "common/rpc.h"
+#include "models/safetensors.h"
 #include "planner/planner.pb.h"
 #include "scheduler/options.h"
 
 namespace tenon::cli {
 
 struct SchedulerSetup {
+  int64_t max_header_bytes = models::kMaxSafetensorsHeaderBytes;
   planner::v1::PlanOptions plan;
   scheduler::SchedulerOptions options;
   // Empty for a scheduler that only this process can reach.

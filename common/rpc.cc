@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <climits>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -19,6 +21,7 @@
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "common/status.h"
+#include "grpc/credentials.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/grpcpp.h"
 #include "grpcpp/health_check_service_interface.h"
@@ -57,17 +60,56 @@ grpc::ChannelArguments ChannelArguments() {
   return arguments;
 }
 
-absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> ServerCredentials(
-    const TlsFiles& tls) {
-  if (tls.empty()) return grpc::InsecureServerCredentials();
+// The C++ API lets only credentials with TLS look at a call's headers.
+class Credentials : public grpc::ServerCredentials {
+ public:
+  using Guard = decltype(RpcServerOptions::guard);
+
+  Credentials(grpc_server_credentials* credentials, const Guard& guard)
+      : grpc::ServerCredentials(credentials) {
+    if (!guard) return;
+    grpc_server_credentials_set_auth_metadata_processor(
+        credentials,
+        {.process = Check,
+         .destroy = [](void* state) { delete static_cast<Guard*>(state); },
+         .state = new Guard(guard)});
+  }
+
+ private:
+  static std::string_view View(const grpc_slice& slice) {
+    return {reinterpret_cast<const char*>(GRPC_SLICE_START_PTR(slice)),
+            GRPC_SLICE_LENGTH(slice)};
+  }
+
+  static void Check(void* guard, grpc_auth_context* /*context*/,
+                    const grpc_metadata* headers, size_t count,
+                    grpc_process_auth_metadata_done_cb done, void* call) {
+    std::string_view method;
+    std::string_view authorization;
+    for (const grpc_metadata& header : std::span(headers, count)) {
+      const std::string_view name = View(header.key);
+      if (name == ":path") method = View(header.value);
+      if (name == "authorization") authorization = View(header.value);
+    }
+    const absl::Status verdict =
+        (*static_cast<Guard*>(guard))(method, authorization);
+    done(call, nullptr, 0, nullptr, 0,
+         static_cast<grpc_status_code>(verdict.code()),
+         std::string(verdict.message()).c_str());
+  }
+};
+
+absl::StatusOr<grpc_server_credentials*> Transport(const TlsFiles& tls) {
+  if (tls.empty()) return grpc_insecure_server_credentials_create();
   TENON_ASSIGN_OR_RETURN(const TlsIdentity identity, LoadTlsIdentity(tls));
-  grpc::SslServerCredentialsOptions options(
-      identity.authority.empty()
-          ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
-          : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
-  options.pem_root_certs = identity.authority;
-  options.pem_key_cert_pairs = {{identity.key, identity.certificate}};
-  return grpc::SslServerCredentials(options);
+  grpc_ssl_pem_key_cert_pair pair = {identity.key.c_str(),
+                                     identity.certificate.c_str()};
+  const bool is_mutual = !identity.authority.empty();
+  return grpc_ssl_server_credentials_create_ex(
+      is_mutual ? identity.authority.c_str() : nullptr, &pair, 1,
+      is_mutual ? GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY
+                : GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE,
+      /*reserved=*/nullptr);
 }
 
 // gRPC gives reflection to every server of a process that links it.
@@ -105,9 +147,12 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
   }
   int port = 0;
   if (!address.empty()) {
-    TENON_ASSIGN_OR_RETURN(auto credentials, ServerCredentials(options.tls));
-    builder.AddListeningPort(address, std::move(credentials), &port);
+    TENON_ASSIGN_OR_RETURN(auto* transport, Transport(options.tls));
+    builder.AddListeningPort(
+        address, std::make_shared<Credentials>(transport, options.guard),
+        &port);
   }
+  if (options.configure) options.configure(builder);
   std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
   if (server == nullptr) {
     return absl::UnavailableError(

@@ -5,6 +5,7 @@
 #define TENON_COMMON_RPC_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -17,6 +18,7 @@
 namespace grpc {
 class Channel;
 class Server;
+class ServerBuilder;
 class Service;
 class Status;
 }  // namespace grpc
@@ -42,6 +44,14 @@ struct RpcServerOptions {
   std::string service_name;
   // Whether a server with a port describes its services to any client.
   bool reflection = true;
+  // If set, can refuse any call that comes through the port, before its
+  // messages are read. It gets "/package.Service/Method" and the
+  // `authorization` header, on any thread, and must not block.
+  std::function<absl::Status(std::string_view method,
+                             std::string_view authorization)>
+      guard;
+  // If set, has the last word on the server's settings.
+  std::function<void(grpc::ServerBuilder&)> configure;
 };
 
 // Serves one service, and grpc.health.v1 beside it, until it is destroyed. That

@@ -123,6 +123,7 @@ absl::StatusOr<jinja::Template> Parse(const Source& source) {
 
 struct ChatTemplate::State {
   std::string source;
+  jinja::Limits limits;
   jinja::Template standard;
   // An error here concerns only the conversations that have tools.
   absl::StatusOr<jinja::Template> tool_use;
@@ -132,7 +133,8 @@ struct ChatTemplate::State {
 };
 
 absl::StatusOr<std::optional<ChatTemplate>> ChatTemplate::Load(
-    const std::string& folder, const std::string& override_file) {
+    const std::string& folder, const std::string& override_file,
+    const jinja::Limits& limits) {
   TENON_ASSIGN_OR_RETURN(
       const Json config,
       ReadObjectIfPresent(folder + "/tokenizer_config.json"));
@@ -141,6 +143,7 @@ absl::StatusOr<std::optional<ChatTemplate>> ChatTemplate::Load(
   if (!sources.standard) return std::nullopt;
 
   auto state = std::make_shared<State>();
+  state->limits = limits;
   state->source = sources.standard->text;
   TENON_ASSIGN_OR_RETURN(state->standard, Parse(*sources.standard));
   state->tool_use = sources.tool_use
@@ -165,11 +168,11 @@ absl::StatusOr<std::string> ChatTemplate::Render(
     const nlohmann::ordered_json& variables) const {
   const auto tools = variables.find("tools");
   if (tools == variables.end() || tools->is_null()) {
-    return state_->standard.Render(variables, state_->defaults);
+    return state_->standard.Render(variables, state_->defaults, state_->limits);
   }
   TENON_RETURN_IF_ERROR(
       WithContext(state_->tool_use.status(), "the tool_use template"));
-  return state_->tool_use->Render(variables, state_->defaults);
+  return state_->tool_use->Render(variables, state_->defaults, state_->limits);
 }
 
 }  // namespace tenon::gateway

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "gateway/jinja/limits.h"
 #include "nlohmann/json_fwd.hpp"
 
 namespace tenon::gateway {
@@ -18,7 +19,8 @@ class ChatTemplate {
   // chat_template.jinja and tokenizer_config.json. Empty if there is no
   // template. An error names the file, and the line and column in a template.
   static absl::StatusOr<std::optional<ChatTemplate>> Load(
-      const std::string& folder, const std::string& override_file);
+      const std::string& folder, const std::string& override_file,
+      const jinja::Limits& limits = {});
 
   // Of the template for conversations without tools.
   const std::string& source() const;

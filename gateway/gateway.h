@@ -10,8 +10,10 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "common/rpc.h"
+#include "common/tls.h"
 #include "gateway/generation/request_limits.h"
 #include "gateway/http/limits.h"
+#include "gateway/jinja/limits.h"
 #include "gateway/tools/dialect.h"
 #include "scheduler/client.h"
 
@@ -31,13 +33,23 @@ struct GatewayOptions {
   // For KServe over gRPC; 0 picks a free port.
   std::optional<int> grpc_port;
   bool vllm_metric_names = false;
+  // Both are for both ports. Health needs no key.
+  std::optional<std::string> api_key;
+  TlsFiles tls;
 
   http::Limits http_limits;
   RequestLimits request_limits;
+  jinja::Limits template_limits;
   // /health fails while one step has taken longer than `max_stall`, or nothing
   // has come from the scheduler for `max_silence`.
   absl::Duration max_stall = absl::Minutes(2);
   absl::Duration max_silence = absl::Seconds(10);
+  // Whether the scheduler is in this process, so that a restart would cure what
+  // makes /health fail. Only then does /live fail with it.
+  bool hosts_scheduler = false;
+  // For Drain(): how long proxies get to notice, and then requests to finish.
+  absl::Duration drain_delay;
+  absl::Duration drain_timeout = absl::Seconds(25);
 };
 
 // Serves the HTTP API on threads of its own, until it is destroyed.
@@ -65,6 +77,10 @@ class Gateway {
   // Blocks until the scheduler first answers, or returns the error with which
   // the first connection closed. Thread-safe.
   absl::Status WaitUntilReady();
+
+  // Turns /health to 503, and blocks until the ports are closed and the open
+  // requests have ended, if need be with an error. To be called at most once.
+  void Drain();
 
  private:
   class Impl;

@@ -34,6 +34,25 @@ TEST_F(GatewayTest, HealthFollowsTheScheduler) {
   EXPECT_EQ(Get("/health").status, 200);
 }
 
+TEST_F(GatewayTest, StaysLiveWhenARestartWouldNotHelp) {
+  StartWithoutScheduler();
+  EXPECT_EQ(Get("/live").status, 200);
+  scheduler_.Reply(kLimits);
+  scheduler_.Reply("stats { stalled_ms: 121000 }");
+  EXPECT_EQ(Get("/live").status, 200);
+}
+
+TEST_F(GatewayTest, IsNotLiveWhileAStepHangsInItsOwnProcess) {
+  options_.hosts_scheduler = true;
+  StartWithoutScheduler();
+  EXPECT_EQ(Get("/live").status, 200);
+  scheduler_.Reply(kLimits);
+  EXPECT_EQ(Get("/live").status, 200);
+  scheduler_.Reply("stats { stalled_ms: 121000 }");
+  EXPECT_THAT(Get("/live").body, HasSubstr("a step has been running"));
+  EXPECT_EQ(Get("/v2/health/live").status, 503);
+}
+
 TEST_F(GatewayTest, HealthAnswersWhileALongPromptIsTokenized) {
   StartWithoutScheduler();
   scheduler_.Reply(

@@ -360,6 +360,7 @@ cc_library(
         ":architectures",
         ":assumed_weights",
         ":config",
+        ":safetensors",
         ":sentence_transformer",
         ":stored_weights",
         ":weight_files",
@@ -503,6 +504,7 @@ cc_library(
     name = "safetensors",
     srcs = ["safetensors.cc"],
     hdrs = ["safetensors.h"],
+    visibility = ["//cli:__pkg__"],
     deps = [
         ":relative_path",
         "//common:checked_product",

@@ -1,5 +1,6 @@
 #include "models/load_graph.h"
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <system_error>
@@ -35,7 +36,8 @@ ir::DType StatedDType(Config& config, std::vector<std::string>& notices) {
 
 }  // namespace
 
-absl::StatusOr<ir::Graph> LoadGraph(const std::string& folder) {
+absl::StatusOr<ir::Graph> LoadGraph(const std::string& folder,
+                                    int64_t max_header_bytes) {
   // The process that reads the weights may have another working folder.
   std::error_code error;
   const std::filesystem::path root = std::filesystem::canonical(folder, error);
@@ -52,7 +54,8 @@ absl::StatusOr<ir::Graph> LoadGraph(const std::string& folder) {
   if (embedder) {
     for (const auto& dense : embedder->dense) modules.push_back(dense.folder);
   }
-  TENON_ASSIGN_OR_RETURN(const auto weights, OpenStoredWeights(root, modules));
+  TENON_ASSIGN_OR_RETURN(const auto weights,
+                         OpenStoredWeights(root, modules, max_header_bytes));
   return build(config, *weights);
 }
 

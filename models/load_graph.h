@@ -1,11 +1,13 @@
 #ifndef TENON_MODELS_LOAD_GRAPH_H_
 #define TENON_MODELS_LOAD_GRAPH_H_
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "common/ir.h"
+#include "models/safetensors.h"
 
 namespace tenon::models {
 
@@ -15,7 +17,9 @@ namespace tenon::models {
 // tensor or the configuration field at fault.
 //
 // Given a file instead of a folder, it imports that as a .pt2 archive.
-absl::StatusOr<ir::Graph> LoadGraph(const std::string& folder);
+absl::StatusOr<ir::Graph> LoadGraph(
+    const std::string& folder,
+    int64_t max_header_bytes = kMaxSafetensorsHeaderBytes);
 
 // The same graph with weights of `dtype` that are in no file: it can be planned
 // before they are downloaded, but not run.

@@ -22,8 +22,6 @@
 namespace tenon::models {
 namespace {
 
-constexpr uint64_t kMaxHeaderBytes = 100'000'000;
-
 // Most of these are never loaded, but checkpoints hold masks and counters too.
 std::optional<int64_t> BitsOf(std::string_view dtype) {
   static constexpr std::pair<std::string_view, int> kTypes[] = {
@@ -105,7 +103,8 @@ absl::Status CheckCoverage(const SafetensorsHeader& header, int64_t data_start,
 
 }  // namespace
 
-absl::StatusOr<SafetensorsHeader> ParseSafetensors(std::string_view contents) {
+absl::StatusOr<SafetensorsHeader> ParseSafetensors(std::string_view contents,
+                                                   int64_t max_header_bytes) {
   if (contents.starts_with("version https://git-lfs")) {
     return InvalidArgument("this is a Git LFS pointer; run `git lfs pull`");
   }
@@ -116,10 +115,12 @@ absl::StatusOr<SafetensorsHeader> ParseSafetensors(std::string_view contents) {
   }
   std::memcpy(&header_bytes, contents.data(), sizeof(header_bytes));
   const std::string_view rest = contents.substr(sizeof(header_bytes));
-  if (header_bytes > kMaxHeaderBytes || header_bytes > rest.size()) {
+  if (header_bytes > static_cast<uint64_t>(max_header_bytes) ||
+      header_bytes > rest.size()) {
     return InvalidArgument("a header of ", header_bytes,
-                           " bytes passes the end of the file or the limit of "
-                           "100 MB; is this a whole safetensors file?");
+                           " bytes passes the end of the file or the limit of ",
+                           max_header_bytes,
+                           " bytes; is this a whole safetensors file?");
   }
   TENON_ASSIGN_OR_RETURN(const Json json,
                          ParseJson(rest.substr(0, header_bytes)));

@@ -14,6 +14,9 @@
 
 namespace tenon::models {
 
+// What the safetensors library allows.
+inline constexpr int64_t kMaxSafetensorsHeaderBytes = 100'000'000;
+
 struct SafetensorsEntry {
   // As the format spells it, such as "BF16".
   std::string dtype;
@@ -28,7 +31,9 @@ using SafetensorsHeader = std::map<std::string, SafetensorsEntry, std::less<>>;
 // Lists the tensors in the contents of a file. Fails with InvalidArgument,
 // naming the tensor, unless each has the size that its type and shape call for,
 // and together they cover the data exactly once.
-absl::StatusOr<SafetensorsHeader> ParseSafetensors(std::string_view contents);
+absl::StatusOr<SafetensorsHeader> ParseSafetensors(
+    std::string_view contents,
+    int64_t max_header_bytes = kMaxSafetensorsHeaderBytes);
 
 // Reads model.safetensors.index.json: for each tensor, the path of its shard,
 // which stays inside the index's folder.

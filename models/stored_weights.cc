@@ -36,11 +36,13 @@ class StoredWeights : public WeightSource {
   // `origin` is where a missing tensor is said to be missing.
   explicit StoredWeights(std::string origin) : origin_(std::move(origin)) {}
 
-  absl::Status AddFile(const std::string& path, const std::string& prefix) {
+  absl::Status AddFile(const std::string& path, const std::string& prefix,
+                       int64_t max_header_bytes) {
     TENON_ASSIGN_OR_RETURN(MappedFile file, MappedFile::Open(path));
     const std::string_view contents = file.contents();
     files_.push_back(std::move(file));
-    const absl::StatusOr<SafetensorsHeader> header = ParseSafetensors(contents);
+    const absl::StatusOr<SafetensorsHeader> header =
+        ParseSafetensors(contents, max_header_bytes);
     TENON_RETURN_IF_ERROR(WithContext(header.status(), path));
     for (const auto& [name, entry] : *header) {
       const auto [other, is_new] =
@@ -103,17 +105,18 @@ class StoredWeights : public WeightSource {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<WeightSource>> OpenStoredWeights(
-    const std::string& folder, const std::vector<std::string>& modules) {
+    const std::string& folder, const std::vector<std::string>& modules,
+    int64_t max_header_bytes) {
   TENON_ASSIGN_OR_RETURN(const auto files, ListWeightFiles(folder));
   const std::filesystem::path root = folder;
   auto weights = std::make_unique<StoredWeights>(
       root / (files.size() == 1 ? *files.begin() : kShardIndexFile));
   for (const std::string& file : files) {
-    TENON_RETURN_IF_ERROR(weights->AddFile(root / file, ""));
+    TENON_RETURN_IF_ERROR(weights->AddFile(root / file, "", max_header_bytes));
   }
   for (const std::string& module : modules) {
-    const absl::Status status =
-        weights->AddFile(root / module / kWeightsFile, module + "/");
+    const absl::Status status = weights->AddFile(
+        root / module / kWeightsFile, module + "/", max_header_bytes);
     if (absl::IsNotFound(status)) {
       return InvalidArgument(
           status.message(),

@@ -1,6 +1,7 @@
 #ifndef TENON_MODELS_STORED_WEIGHTS_H_
 #define TENON_MODELS_STORED_WEIGHTS_H_
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -14,7 +15,8 @@ namespace tenon::models {
 // The tensors of each of `modules`, a folder inside it, are named
 // "MODULE/TENSOR".
 absl::StatusOr<std::unique_ptr<WeightSource>> OpenStoredWeights(
-    const std::string& folder, const std::vector<std::string>& modules);
+    const std::string& folder, const std::vector<std::string>& modules,
+    int64_t max_header_bytes);
 
 }  // namespace tenon::models
 

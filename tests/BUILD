@@ -18,6 +18,36 @@ filegroup(
 )
 
 pytest_test(
+    name = "access_test",
+    size = "medium",
+    data = [
+        "//cli:tenon",
+        "//tests/support:toy_model",
+        "//tests/support:wire",
+    ],
+)
+
+pytest_test(
+    name = "draining_test",
+    size = "medium",
+    data = [
+        "//cli:tenon",
+        "//tests/support:toy_model",
+        "//tests/support:wire",
+    ],
+)
+
+pytest_test(
+    name = "limits_test",
+    size = "medium",
+    data = [
+        "//cli:tenon",
+        "//tests/support:oversized",
+        "//tests/support:toy_model",
+    ],
+)
+
+pytest_test(
     name = "architectures_test",
     size = "medium",
     data = [

@@ -191,6 +191,12 @@ cc_library(
 )
 
 cc_library(
+    name = "ssl",
+    linkopts = ["-lssl"],
+    deps = [":crypto"],
+)
+
+cc_library(
     name = "utf8proc",
     linkopts = ["-lutf8proc"],
 )

@@ -28,7 +28,7 @@ constexpr double kMinTemperature = 1e-5;
 absl::StatusOr<TokenIds> Tokenize(const Prompt& prompt,
                                   const GenerationSpec& spec,
                                   const TextConfig& config,
-                                  const ModelLimits& model) {
+                                  const ModelLimits& model, size_t max_bytes) {
   const auto* text = std::get_if<std::string>(&prompt);
   if (text == nullptr) return std::get<TokenIds>(prompt);
   if (!config.tokenizer) {
@@ -37,6 +37,10 @@ absl::StatusOr<TokenIds> Tokenize(const Prompt& prompt,
                     "token ids can be completed");
   }
   const size_t context = model.max_sequence_length();
+  if (text->size() > max_bytes) {
+    return BadField(spec.prompt_field, "is longer than ", max_bytes,
+                    " bytes; the model's context is ", context, " tokens");
+  }
   absl::StatusOr<TokenIds> ids = config.tokenizer->Encode(
       *text,
       {.add_special_tokens = spec.add_special_tokens, .max_tokens = context});
@@ -197,7 +201,8 @@ absl::StatusOr<std::vector<TokenizedPrompt>> TokenizePrompts(
   std::vector<TokenizedPrompt> prompts;
   int64_t prompt_tokens = 0;
   for (const Prompt& prompt : spec.prompts) {
-    TENON_ASSIGN_OR_RETURN(TokenIds ids, Tokenize(prompt, spec, config, model));
+    TENON_ASSIGN_OR_RETURN(TokenIds ids, Tokenize(prompt, spec, config, model,
+                                                  limits.max_text_bytes));
     TENON_RETURN_IF_ERROR(
         CheckIds(spec.prompt_field, ids, model.vocabulary_size()));
     TENON_ASSIGN_OR_RETURN(const int max_tokens,

@@ -13,10 +13,15 @@ struct RequestLimits {
   int max_n = 128;
   // Over all the sequences of one request.
   int64_t max_prompt_tokens = int64_t{1} << 23;
+  // Of one string in a body, and of a chat's prompt. To some tokenizers a whole
+  // text is one word, and takes 30 times its size in memory.
+  size_t max_text_bytes = size_t{8} << 20;
   int max_stop_strings = 64;
   size_t max_stop_string_bytes = 4096;
   int max_stop_tokens = 1024;
   size_t max_cache_salt_bytes = 1024;
+  // No more than kMaxJsonDepth, which protects the stack.
+  int max_json_depth = 100;
   // In one body: all values, and the strings, arrays and objects among them.
   // Parsed, a few bytes of JSON can take a hundred.
   size_t max_json_values = 10'000'000;

@@ -57,9 +57,10 @@ absl::Status ReadChatEosToken(JsonField file, TextConfig& config) {
 }
 
 absl::StatusOr<ChatTemplate> LoadChatTemplate(const std::string& folder,
-                                              const std::string& file) {
+                                              const std::string& file,
+                                              const jinja::Limits& limits) {
   TENON_ASSIGN_OR_RETURN(std::optional<ChatTemplate> found,
-                         ChatTemplate::Load(folder, file));
+                         ChatTemplate::Load(folder, file, limits));
   if (found) return *std::move(found);
   return absl::NotFoundError(
       "the checkpoint has no chat template; give one with --chat-template");
@@ -67,9 +68,9 @@ absl::StatusOr<ChatTemplate> LoadChatTemplate(const std::string& folder,
 
 }  // namespace
 
-absl::StatusOr<TextConfig> LoadTextConfig(const std::string& folder,
-                                          const std::string& template_file,
-                                          const DialectOptions& dialect) {
+absl::StatusOr<TextConfig> LoadTextConfig(
+    const std::string& folder, const std::string& template_file,
+    const DialectOptions& dialect, const jinja::Limits& template_limits) {
   TextConfig config;
   TENON_RETURN_IF_ERROR(
       ReadIfPresent(folder + "/config.json", config, ReadEosTokens));
@@ -81,7 +82,8 @@ absl::StatusOr<TextConfig> LoadTextConfig(const std::string& folder,
     TENON_RETURN_IF_ERROR(ReadIfPresent(folder + "/tokenizer_config.json",
                                         config, ReadChatEosToken));
   }
-  config.chat_template = LoadChatTemplate(folder, template_file);
+  config.chat_template =
+      LoadChatTemplate(folder, template_file, template_limits);
   if (!template_file.empty()) {
     TENON_RETURN_IF_ERROR(config.chat_template.status());
   }

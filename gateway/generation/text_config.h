@@ -33,9 +33,10 @@ struct TextConfig {
 // A chat template that is missing or damaged is no error here, because the rest
 // works without it. One in `template_file`, unless that is empty, replaces the
 // checkpoint's and must load.
-absl::StatusOr<TextConfig> LoadTextConfig(const std::string& folder,
-                                          const std::string& template_file = "",
-                                          const DialectOptions& dialect = {});
+absl::StatusOr<TextConfig> LoadTextConfig(
+    const std::string& folder, const std::string& template_file = "",
+    const DialectOptions& dialect = {},
+    const jinja::Limits& template_limits = {});
 
 }  // namespace tenon::gateway
 

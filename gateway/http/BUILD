@@ -36,7 +36,7 @@ cc_library(
 cc_library(
     name = "limits",
     hdrs = ["limits.h"],
-    visibility = ["//gateway:__pkg__"],
+    visibility = ["//gateway:__subpackages__"],
     deps = ["@deps//:abseil"],
 )
 
@@ -69,7 +69,10 @@ cc_library(
         ":conversation",
         ":exchange",
         ":limits",
+        ":socket_conversation",
+        ":tls",
         "//common:status",
+        "//gateway/generation:task_queue",
         "@deps//:abseil",
         "@deps//:beast",
     ],
@@ -97,4 +100,30 @@ cc_library(
     copts = ["-O0"],
     visibility = ["//gateway:__subpackages__"],
     deps = ["@deps//:abseil"],
+)
+
+cc_library(
+    name = "socket_conversation",
+    srcs = ["socket_conversation.cc"],
+    hdrs = ["socket_conversation.h"],
+    deps = [
+        ":conversation",
+        ":tls",
+        "//gateway/generation:task_queue",
+        "@deps//:abseil",
+        "@deps//:beast",
+    ],
+)
+
+cc_library(
+    name = "tls",
+    srcs = ["tls.cc"],
+    hdrs = ["tls.h"],
+    visibility = ["//gateway:__pkg__"],
+    deps = [
+        "//common:status",
+        "//common:tls",
+        "@deps//:abseil",
+        "@deps//:ssl",
+    ],
 )

@@ -1,5 +1,6 @@
 #include "gateway/http/conversation.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <optional>
@@ -20,13 +21,16 @@ constexpr size_t kMaxPipelinedBytes = size_t{64} << 10;
 }  // namespace
 
 Conversation::Conversation(ServerState& server) : server_(server) {
+  ++server_.connections;
   AwaitRequest();
 }
 
 void Conversation::AwaitRequest() {
   phase_ = Phase::kReading;
   head_only_ = false;
-  parser_.emplace(server_.limits);
+  path_.clear();
+  parser_.emplace(server_.limits, server_.handler.headers);
+  SetIdle(true);
   RestartDeadline();
 }
 
@@ -44,42 +48,69 @@ void Conversation::OnInput(std::string_view bytes) {
 
 void Conversation::OnEndOfInput() {
   input_ended_ = true;
-  if (phase_ != Phase::kDraining) Close();
+  if (phase_ != Phase::kSending) Close();
 }
 
 void Conversation::Parse() {
-  const bool had_headers = parser_->has_headers();
-  if (const std::optional<Refusal> refusal = parser_->Consume(input_)) {
-    return Refuse(*refusal);
+  std::optional<Refusal> refusal;
+  if (!parser_->has_headers()) {
+    refusal = parser_->ConsumeHeaders(input_);
+    if (!refusal && !parser_->has_headers()) return;
+    if (!refusal) refusal = OnHeaders();
   }
+  if (!refusal) refusal = parser_->ConsumeBody(input_);
+  if (refusal) return Refuse(*refusal);
   if (parser_->is_done()) {
-    Request request = parser_->TakeRequest();
+    Request request = std::move(parser_->request());
     parser_.reset();
     SetArrivingBytes(0);
     phase_ = Phase::kHandling;
     deadline_ = Clock::time_point::max();
     keep_alive_ = request.keep_alive;
     chunked_ = request.accepts_chunks;
-    head_only_ = request.method == "HEAD";
     return server_.handler.handle(std::move(request), shared_from_this());
   }
-  if (!parser_->has_headers()) return;
   RestartDeadline();
-  SetArrivingBytes(parser_->body_bytes());
+  deadline_ = std::min(deadline_, body_deadline_);
+  SetArrivingBytes(parser_->request().body.size());
   if (server_.arriving_bytes > server_.limits.max_arriving_bytes) {
-    return Refuse({429, "too many large requests are arriving at once"});
+    Refuse({429, "too many large requests are arriving at once"});
   }
-  if (!had_headers && parser_->expects_continue()) {
+}
+
+std::optional<Refusal> Conversation::OnHeaders() {
+  const Request& request = parser_->request();
+  const Handler& handler = server_.handler;
+  const Limits& limits = server_.limits;
+  SetIdle(false);
+  path_ = request.path;
+  head_only_ = request.method == "HEAD";
+  if ((head_only_ || request.method == "GET") && parser_->is_done() &&
+      std::ranges::count(handler.probe_paths, path_) != 0) {
+    return std::nullopt;
+  }
+  server_.last_request = Clock::now();
+  if (handler.screen) {
+    if (auto refusal = handler.screen(request)) return refusal;
+  }
+  if (server_.connections - server_.idle.size() > limits.max_connections) {
+    return Refusal{429, absl::StrCat("more than ", limits.max_connections,
+                                     " connections have a request open")};
+  }
+  body_deadline_ =
+      Clock::now() + absl::ToChronoNanoseconds(limits.body_timeout);
+  if (parser_->expects_continue() && !parser_->is_done()) {
     output_ += "HTTP/1.1 100 Continue\r\n\r\n";
     ScheduleFlush();
   }
+  return std::nullopt;
 }
 
 void Conversation::Refuse(const Refusal& refusal) {
   parser_.reset();
   SetArrivingBytes(0);
   keep_alive_ = false;
-  Respond(server_.handler.refuse(refusal.status, refusal.message));
+  Respond(server_.handler.refuse(path_, refusal));
 }
 
 void Conversation::Respond(const Response& response) {
@@ -126,24 +157,25 @@ void Conversation::OnAbandoned(std::function<void()> callback) {
 }
 
 void Conversation::CompleteAnswer() {
-  phase_ = Phase::kDraining;
+  phase_ = Phase::kSending;
+  SetIdle(false);
   on_abandoned_ = nullptr;
   RestartDeadline();
   ScheduleFlush();
 }
 
 void Conversation::Flush() {
-  if (abandoned() || (output_.empty() && phase_ != Phase::kDraining)) {
+  if (closed() || (output_.empty() && phase_ != Phase::kSending)) {
     return;
   }
   const std::optional<size_t> taken =
       Send(std::string_view(output_).substr(sent_));
   if (!taken) return Close();
   sent_ += *taken;
-  const size_t unsent = output_.size() - sent_;
+  const size_t unsent = unsent_bytes();
   if (sent_ >= unsent) output_.erase(0, std::exchange(sent_, 0));
   if (phase_ == Phase::kStreaming) return LimitBacklog(unsent);
-  if (phase_ != Phase::kDraining) return;
+  if (phase_ != Phase::kSending) return;
   if (*taken > 0) RestartDeadline();
   if (unsent > 0) return;
 
@@ -155,6 +187,7 @@ void Conversation::Flush() {
     Parse();
   } else {
     phase_ = Phase::kLingering;
+    SetIdle(true);
     EndOutput();
   }
 }
@@ -172,22 +205,63 @@ void Conversation::LimitBacklog(size_t unsent) {
 
 void Conversation::EnforceDeadline(Clock::time_point now) {
   if (now < deadline_) return;
-  if (phase_ == Phase::kReading && parser_->has_started()) {
-    Refuse({408,
-            absl::StrCat("the request did not arrive within ",
-                         absl::FormatDuration(server_.limits.client_timeout))});
+  if (phase_ != Phase::kReading || !parser_->has_started()) return Close();
+  const Limits& limits = server_.limits;
+  Refuse(
+      {408, absl::StrCat("the request did not arrive within ",
+                         absl::FormatDuration(deadline_ == body_deadline_
+                                                  ? limits.body_timeout
+                                                  : limits.client_timeout))});
+}
+
+void Conversation::Interrupt(const Refusal& refusal) {
+  std::function<void()> on_abandoned = on_abandoned_;
+  if (phase_ == Phase::kStreaming) {
+    keep_alive_ = false;
+    Write(server_.handler.end_stream(refusal));
+    EndStream();
+  } else if (phase_ == Phase::kHandling ||
+             (phase_ == Phase::kReading && parser_->has_started())) {
+    Refuse(refusal);
   } else {
-    Close();
+    return;
   }
+  // A complete answer drops the callback, but the handler is still at work.
+  on_abandoned_ = std::move(on_abandoned);
+  Abandon();
 }
 
 void Conversation::Close() {
-  if (abandoned()) return;
+  if (closed()) return;
   phase_ = Phase::kClosed;
   keep_alive_ = false;
+  --server_.connections;
+  SetIdle(false);
   SetArrivingBytes(0);
+  // The handler may hold this object for a while yet.
+  parser_.reset();
+  std::string().swap(output_);
+  sent_ = 0;
   CloseSocket();
+  Abandon();
+}
+
+void Conversation::Abandon() {
+  abandoned_ = true;
   if (on_abandoned_) std::exchange(on_abandoned_, nullptr)();
+}
+
+bool Conversation::WasActiveSince(Clock::time_point time) const {
+  if (closed()) return false;
+  return !idle_entry_ || idle_since_ >= time ||
+         (phase_ == Phase::kReading && parser_->has_started());
+}
+
+void Conversation::SetIdle(bool idle) {
+  if (idle_entry_) server_.idle.erase(*std::exchange(idle_entry_, {}));
+  if (!idle) return;
+  idle_entry_ = server_.idle.insert(server_.idle.end(), this);
+  idle_since_ = Clock::now();
 }
 
 void Conversation::RestartDeadline() {
@@ -200,7 +274,8 @@ void Conversation::SetArrivingBytes(size_t bytes) {
   server_.arriving_bytes -= std::exchange(arriving_bytes_, bytes);
 }
 
-std::string_view Conversation::ConnectionHeader() const {
+std::string_view Conversation::ConnectionHeader() {
+  if (server_.draining) keep_alive_ = false;
   return keep_alive_ ? "" : "Connection: close\r\n";
 }
 

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstddef>
 #include <functional>
+#include <list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,11 +17,20 @@
 
 namespace tenon::gateway::http {
 
+class Conversation;
+
 // What all the conversations of a server share.
 struct ServerState {
   Limits limits;
   Handler handler;
   size_t arriving_bytes = 0;
+  size_t connections = 0;
+  // Those that neither read a body nor owe an answer, longest idle first.
+  std::list<Conversation*> idle;
+  // When the headers of a request other than a probe last arrived.
+  std::chrono::steady_clock::time_point last_request;
+  // Whether each answer tells its client to use the connection no more.
+  bool draining = false;
 };
 
 // The HTTP side of one connection: its requests and answers in turn, and its
@@ -30,22 +40,32 @@ class Conversation : public Exchange,
  public:
   using Clock = std::chrono::steady_clock;
 
-  // `server` must outlive every call.
+  // `server` must outlive every call, and lists this object until Close().
   explicit Conversation(ServerState& server);
 
   void Respond(const Response& response) override;
   void BeginStream() override;
   void Write(std::string_view events) override;
   void EndStream() override;
-  bool abandoned() const override { return phase_ == Phase::kClosed; }
+  bool abandoned() const override { return abandoned_; }
   void OnAbandoned(std::function<void()> callback) override;
 
   // Sends what the socket takes, and moves on if that completes an answer.
   void Flush();
   void EnforceDeadline(Clock::time_point now);
+  // Ends the open request, if there is one, with `refusal`.
+  void Interrupt(const Refusal& refusal);
   void Close();
 
+  // Whether a request has been under way since `time`, or was expected because
+  // the connection was new.
+  bool WasActiveSince(Clock::time_point time) const;
+  size_t unsent_bytes() const { return output_.size() - sent_; }
+
  protected:
+  bool closed() const { return phase_ == Phase::kClosed; }
+  // Answers in the handler's place, and ends the connection.
+  void Refuse(const Refusal& refusal);
   void OnInput(std::string_view bytes);
   void OnEndOfInput();
 
@@ -55,7 +75,7 @@ class Conversation : public Exchange,
     kHandling,
     kStreaming,
     // The answer is complete, but not all sent.
-    kDraining,
+    kSending,
     // Input is discarded until the client closes. Closing first would reset the
     // connection, and could lose the answer.
     kLingering,
@@ -72,16 +92,22 @@ class Conversation : public Exchange,
 
   void AwaitRequest();
   void Parse();
-  void Refuse(const Refusal& refusal);
+  std::optional<Refusal> OnHeaders();
   void CompleteAnswer();
+  void Abandon();
+  void SetIdle(bool idle);
   void LimitBacklog(size_t unsent);
   void RestartDeadline();
   void SetArrivingBytes(size_t bytes);
-  std::string_view ConnectionHeader() const;
+  std::string_view ConnectionHeader();
 
   ServerState& server_;
-  std::atomic<Phase> phase_ = Phase::kReading;
+  Phase phase_ = Phase::kReading;
+  std::atomic<bool> abandoned_ = false;
   Clock::time_point deadline_;
+  Clock::time_point body_deadline_;
+  std::optional<std::list<Conversation*>::iterator> idle_entry_;
+  Clock::time_point idle_since_;
 
   std::string input_;
   std::optional<RequestParser> parser_;
@@ -89,6 +115,7 @@ class Conversation : public Exchange,
   bool input_ended_ = false;
 
   // Of the request being answered.
+  std::string path_;
   bool keep_alive_ = false;
   bool chunked_ = false;
   bool head_only_ = false;

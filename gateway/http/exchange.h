@@ -3,7 +3,10 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "gateway/http/message.h"
 
@@ -31,11 +34,21 @@ class Exchange {
   virtual void OnAbandoned(std::function<void()> callback) = 0;
 };
 
-// What a server serves. Both run on the network thread and must not block.
+// What a server serves. The functions run on the network thread and must not
+// block.
 struct Handler {
   std::function<void(Request, std::shared_ptr<Exchange>)> handle;
-  // Words the answer to what is malformed or passes a limit.
-  std::function<Response(int status, std::string_view message)> refuse;
+  // Words the server's own answers. `path` is empty if it is not yet known.
+  std::function<Response(std::string_view path, const Refusal&)> refuse;
+  // Words the last events of a stream that the server has to end.
+  std::function<std::string(const Refusal&)> end_stream;
+  // If set, sees each request but a probe before its body is read.
+  std::function<std::optional<Refusal>(const Request&)> screen;
+  // A GET or HEAD of one of these, with no body, is a probe. It is answered
+  // even at the limit on connections, and does not prolong draining.
+  std::vector<std::string> probe_paths;
+  // The names of the headers that are read. The others are not kept.
+  std::vector<std::string> headers;
 };
 
 }  // namespace tenon::gateway::http

@@ -14,6 +14,7 @@ std::string_view ReasonPhrase(int status) {
   constexpr std::pair<int, std::string_view> kPhrases[] = {
       {200, "OK"},
       {400, "Bad Request"},
+      {401, "Unauthorized"},
       {404, "Not Found"},
       {405, "Method Not Allowed"},
       {408, "Request Timeout"},

@@ -17,10 +17,17 @@ struct Request {
   bool keep_alive = false;
   // HTTP/1.0 has no chunked encoding.
   bool accepts_chunks = false;
+  // Only those that the Handler asks for.
   std::vector<std::pair<std::string, std::string>> headers;
 
   // The first of this name, in any letter case.
   std::optional<std::string_view> Header(std::string_view name) const;
+};
+
+// Why a request is not served.
+struct Refusal {
+  int status;
+  std::string message;
 };
 
 struct Response {

@@ -1,38 +1,112 @@
 #include "gateway/http/request_parser.h"
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
+#include <vector>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "boost/beast/http/parser.hpp"
-#include "boost/beast/http/string_body.hpp"
+#include "boost/beast/http/basic_parser.hpp"
 
 namespace tenon::gateway::http {
 
 namespace beast = boost::beast::http;
 
-struct RequestParser::State {
-  beast::request_parser<beast::string_body> parser;
+// Writes what Beast parses straight into a Request.
+class RequestParser::State final : public beast::basic_parser<true> {
+ public:
+  explicit State(const std::vector<std::string>& header_names)
+      : header_names_(header_names) {}
+
+  Request request;
+  bool expects_continue = false;
+
+ private:
+  using Text = boost::beast::string_view;
+  using Error = boost::system::error_code;
+
+  void on_request_impl(beast::verb /*verb*/, Text method, Text target,
+                       int version, Error& /*error*/) override {
+    request.method = method;
+    request.path = target.substr(0, target.find('?'));
+    request.accepts_chunks = version >= 11;
+  }
+
+  void on_field_impl(beast::field field, Text name, Text value,
+                     Error& /*error*/) override {
+    if (field == beast::field::expect) {
+      expects_continue = request.accepts_chunks &&
+                         absl::EqualsIgnoreCase(value, "100-continue");
+    }
+    for (const std::string& wanted : header_names_) {
+      if (absl::EqualsIgnoreCase(name, wanted)) {
+        request.headers.emplace_back(wanted, value);
+      }
+    }
+  }
+
+  void on_body_init_impl(const boost::optional<uint64_t>& length,
+                         Error& /*error*/) override {
+    stated_length_ = length.value_or(0);
+  }
+
+  size_t on_body_impl(Text bytes, Error& /*error*/) override {
+    // A stated length is believed once a good part has come, so that headers
+    // alone claim no memory.
+    if (request.body.size() + bytes.size() >= stated_length_ / 8) {
+      request.body.reserve(stated_length_);
+    }
+    request.body += bytes;
+    return bytes.size();
+  }
+
+  size_t on_chunk_body_impl(uint64_t /*remaining*/, Text bytes,
+                            Error& error) override {
+    return on_body_impl(bytes, error);
+  }
+
+  void on_finish_impl(Error& /*error*/) override {
+    request.keep_alive = request.accepts_chunks && keep_alive();
+  }
+
+  void on_response_impl(int, Text, int, Error&) override {}
+  void on_header_impl(Error&) override {}
+  void on_chunk_header_impl(uint64_t, Text, Error&) override {}
+  void on_trailer_field_impl(beast::field, Text, Text, Error&) override {}
+
+  const std::vector<std::string>& header_names_;
+  size_t stated_length_ = 0;
 };
 
-RequestParser::RequestParser(const Limits& limits)
-    : limits_(limits), state_(std::make_unique<State>()) {
-  state_->parser.header_limit(limits.max_header_bytes);
-  state_->parser.body_limit(limits.max_body_bytes);
+RequestParser::RequestParser(const Limits& limits,
+                             const std::vector<std::string>& header_names)
+    : limits_(limits), state_(std::make_unique<State>(header_names)) {
+  state_->header_limit(limits.max_header_bytes);
+  state_->body_limit(limits.max_body_bytes);
 }
 
 RequestParser::~RequestParser() = default;
 
-std::optional<Refusal> RequestParser::Consume(std::string& input) {
+std::optional<Refusal> RequestParser::ConsumeHeaders(std::string& input) {
+  return ConsumeUntil(&RequestParser::has_headers, input);
+}
+
+std::optional<Refusal> RequestParser::ConsumeBody(std::string& input) {
+  return ConsumeUntil(&RequestParser::is_done, input);
+}
+
+std::optional<Refusal> RequestParser::ConsumeUntil(bool (RequestParser::*done)()
+                                                       const,
+                                                   std::string& input) {
   boost::system::error_code error;
   size_t used = 0;
-  while (!error && used < input.size() && !is_done()) {
-    used += state_->parser.put(boost::asio::buffer(input) + used, error);
+  while (!error && used < input.size() && !(this->*done)()) {
+    used += state_->put(
+        boost::asio::const_buffer(input.data(), input.size()) + used, error);
   }
   input.erase(0, used);
   if (!error || error == beast::error::need_more) return std::nullopt;
@@ -47,37 +121,16 @@ std::optional<Refusal> RequestParser::Consume(std::string& input) {
   return Refusal{400, absl::StrCat("malformed HTTP: ", error.message())};
 }
 
-bool RequestParser::has_started() const { return state_->parser.got_some(); }
+bool RequestParser::has_started() const { return state_->got_some(); }
 
-bool RequestParser::has_headers() const {
-  return state_->parser.is_header_done();
-}
+bool RequestParser::has_headers() const { return state_->is_header_done(); }
 
-bool RequestParser::is_done() const { return state_->parser.is_done(); }
+bool RequestParser::is_done() const { return state_->is_done(); }
 
 bool RequestParser::expects_continue() const {
-  const auto& message = state_->parser.get();
-  return message.version() >= 11 &&
-         absl::EqualsIgnoreCase(message[beast::field::expect], "100-continue");
+  return state_->expects_continue;
 }
 
-size_t RequestParser::body_bytes() const {
-  return state_->parser.get().body().size();
-}
-
-Request RequestParser::TakeRequest() {
-  auto& message = state_->parser.get();
-  const std::string_view target = message.target();
-  Request request = {
-      .method = std::string(message.method_string()),
-      .path = std::string(target.substr(0, target.find('?'))),
-      .body = std::move(message.body()),
-      .keep_alive = message.version() >= 11 && message.keep_alive(),
-      .accepts_chunks = message.version() >= 11};
-  for (const auto& field : message) {
-    request.headers.emplace_back(field.name_string(), field.value());
-  }
-  return request;
-}
+Request& RequestParser::request() { return state_->request; }
 
 }  // namespace tenon::gateway::http

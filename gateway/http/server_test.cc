@@ -1,13 +1,17 @@
 #include "gateway/http/server.h"
 
+#include <chrono>
 #include <deque>
+#include <future>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/synchronization/notification.h"
+#include "absl/time/clock.h"
 #include "common/status_testing.h"
 #include "gateway/http/test_client.h"
 
@@ -17,7 +21,8 @@ namespace {
 using ::testing::EndsWith;
 using ::testing::HasSubstr;
 
-// /stream begins a stream and keeps it open; any other path echoes.
+// /stream begins a stream and keeps it open, /never gets no answer, and any
+// other path echoes.
 class ServerTest : public ::testing::Test {
  protected:
   ~ServerTest() override {
@@ -27,17 +32,30 @@ class ServerTest : public ::testing::Test {
   int Start(const Limits& limits = {}) {
     server_ = Server::Listen("127.0.0.1", 0, limits).value();
     const auto handle = [this](const Request& request, auto exchange) {
+      if (request.path == "/never") return streams_.push_back(exchange);
       if (request.path != "/stream") {
         return exchange->Respond({.body = request.path + " " + request.body});
       }
       exchange->BeginStream();
-      exchange->OnAbandoned([this] { abandoned_.Notify(); });
+      exchange->OnAbandoned([this] {
+        if (!abandoned_.HasBeenNotified()) abandoned_.Notify();
+      });
       streams_.push_back(std::move(exchange));
     };
-    const auto refuse = [](int status, std::string_view message) {
-      return Response{.status = status, .body = std::string(message)};
+    const auto refuse = [](std::string_view /*path*/, const Refusal& refusal) {
+      return Response{.status = refusal.status, .body = refusal.message};
     };
-    server_->Start({handle, refuse}, [] {});
+    const auto screen = [](const Request& request) -> std::optional<Refusal> {
+      if (!request.Header("Stranger")) return std::nullopt;
+      return Refusal{401, "unknown"};
+    };
+    server_->Start({.handle = handle,
+                    .refuse = refuse,
+                    .end_stream = &Refusal::message,
+                    .screen = screen,
+                    .probe_paths = {"/probe"},
+                    .headers = {"Stranger"}},
+                   [] {});
     return server_->port();
   }
 
@@ -167,6 +185,107 @@ TEST_F(ServerTest, NoticesAClientLeaveBehindPipelinedBytes) {
   client.Send(std::string(1 << 20, 'x'));
   client.Close();
   EXPECT_TRUE(StreamIsAbandoned());
+}
+
+TEST_F(ServerTest, ScreensARequestBeforeItsBodyButNotAProbe) {
+  const int port = Start();
+  const std::pair<std::string, int> cases[] = {
+      {"POST /a HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 9", 401},
+      {"GET /probe HTTP/1.1", 200},
+      {"GET /probe HTTP/1.1\r\nContent-Length: 9", 401},
+      {"GET /probe HTTP/1.1\r\nTransfer-Encoding: chunked", 401},
+      {"GET /probe/../a HTTP/1.1", 401},
+      {"POST /probe HTTP/1.1", 401},
+  };
+  for (const auto& [head, status] : cases) {
+    TestClient client(port);
+    client.Send(head + "\r\nsTRANGER: yes\r\n\r\n");
+    EXPECT_EQ(client.ReadHead().status, status) << head;
+  }
+}
+
+TEST_F(ServerTest, GivesUpOnASlowBody) {
+  TestClient client(Start({.client_timeout = absl::Hours(1),
+                           .body_timeout = absl::Milliseconds(100)}));
+  client.Send("POST / HTTP/1.1\r\nContent-Length: 2\r\n\r\nh");
+  const Reply reply = client.ReadReply();
+  EXPECT_EQ(reply.status, 408);
+  EXPECT_THAT(reply.body, HasSubstr("within 100ms"));
+}
+
+TEST_F(ServerTest, AtTheLimitOnConnectionsIdleOnesMakeWayAndProbesAreAnswered) {
+  const int port = Start({.max_connections = 1});
+  TestClient stream(port);
+  stream.Post("/stream", "");
+  ASSERT_EQ(stream.ReadHead().status, 200);
+  std::deque<TestClient> idle;
+  for (int i = 0; i < 100; ++i) idle.emplace_back(port);
+  EXPECT_EQ(TestClient(port).Get("/a").status, 429);
+  EXPECT_EQ(TestClient(port).Get("/probe").status, 200);
+  EXPECT_EQ(idle.front().Get("/probe").status, 0);
+  EXPECT_EQ(idle.back().Get("/probe").status, 200);
+  WriteToStreams("last", /*end=*/true);
+  EXPECT_EQ(stream.ReadChunk(), "last");
+  EXPECT_EQ(TestClient(port).Get("/a").status, 200);
+}
+
+TEST_F(ServerTest, DropsTheClientFurthestBehindWhenTooMuchIsUnsent) {
+  const int port = Start({.client_timeout = absl::Hours(1),
+                          .catch_up_time = absl::Hours(1),
+                          .max_unsent_bytes = 1 << 20});
+  TestClient behind(port);
+  TestClient other(port);
+  behind.Post("/stream", "");
+  ASSERT_EQ(behind.ReadHead().status, 200);
+  WriteToStreams(std::string(20 << 20, 'x'), /*end=*/false);
+  EXPECT_TRUE(StreamIsAbandoned());
+  EXPECT_EQ(other.Get("/a").status, 200);
+}
+
+TEST_F(ServerTest, DrainsWithoutLosingARequest) {
+  const int port = Start();
+  TestClient stream(port);
+  TestClient kept_alive(port);
+  stream.Post("/stream", "");
+  ASSERT_EQ(stream.ReadHead().status, 200);
+  ASSERT_EQ(kept_alive.Get("/a").status, 200);
+  server_->BeginDrain(absl::ZeroDuration(), absl::Hours(1));
+  auto drained =
+      std::async(std::launch::async, [&] { server_->FinishDrain(); });
+
+  // Probes leave the port open, and a request closes it.
+  for (int i = 0; i < 5; ++i) {
+    absl::SleepFor(absl::Milliseconds(20));
+    EXPECT_EQ(TestClient(port).Get("/probe").status, 200);
+  }
+  EXPECT_THAT(TestClient(port).Get("/a").head, HasSubstr("Connection: close"));
+  while (TestClient::IsListening(port)) absl::SleepFor(absl::Milliseconds(100));
+
+  EXPECT_THAT(kept_alive.Get("/a").head, HasSubstr("Connection: close"));
+  EXPECT_EQ(drained.wait_for(std::chrono::seconds(0)),
+            std::future_status::timeout);
+  WriteToStreams("last", /*end=*/true);
+  EXPECT_EQ(stream.ReadChunk(), "last");
+  drained.get();
+}
+
+TEST_F(ServerTest, EndsWhatOutlastsTheDrainWithAnError) {
+  const int port = Start();
+  TestClient unanswered(port);
+  TestClient unfinished(port);
+  TestClient stream(port);
+  unanswered.Post("/never", "");
+  unfinished.Send("POST / HTTP/1.1\r\nContent-Length: 2\r\n\r\nh");
+  stream.Post("/stream", "");
+  ASSERT_EQ(stream.ReadHead().status, 200);
+  server_->BeginDrain(absl::ZeroDuration(), absl::Milliseconds(50));
+  EXPECT_TRUE(StreamIsAbandoned());
+  WriteToStreams("late", /*end=*/true);
+  server_->FinishDrain();
+  EXPECT_EQ(unanswered.ReadReply().status, 503);
+  EXPECT_EQ(unfinished.ReadReply().status, 503);
+  EXPECT_THAT(stream.ReadChunk(), HasSubstr("shut down"));
+  EXPECT_EQ(stream.ReadUntilClosed(), "0\r\n\r\n");
 }
 
 TEST_F(ServerTest, SaysWhyItCannotListen) {

@@ -13,15 +13,29 @@
 #include "absl/strings/str_cat.h"
 
 namespace tenon::gateway::http {
+namespace {
+
+bool Connect(int socket, int port) {
+  const sockaddr_in address = {.sin_family = AF_INET,
+                               .sin_port = htons(port),
+                               .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  return connect(socket, reinterpret_cast<const sockaddr*>(&address),
+                 sizeof(address)) == 0;
+}
+
+}  // namespace
 
 TestClient::TestClient(int port) : socket_(socket(AF_INET, SOCK_STREAM, 0)) {
   const timeval patience = {.tv_sec = 20};
   setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-  const sockaddr_in address = {.sin_family = AF_INET,
-                               .sin_port = htons(port),
-                               .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  PCHECK(connect(socket_, reinterpret_cast<const sockaddr*>(&address),
-                 sizeof(address)) == 0);
+  PCHECK(Connect(socket_, port));
+}
+
+bool TestClient::IsListening(int port) {
+  const int attempt = socket(AF_INET, SOCK_STREAM, 0);
+  const bool connected = Connect(attempt, port);
+  close(attempt);
+  return connected;
 }
 
 void TestClient::Send(std::string_view bytes) const {

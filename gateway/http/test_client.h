@@ -22,6 +22,8 @@ class TestClient {
   TestClient& operator=(const TestClient&) = delete;
   ~TestClient() { Close(); }
 
+  static bool IsListening(int port);
+
   void Send(std::string_view bytes) const;
   void Post(std::string_view path, std::string_view body) const;
   Reply Get(std::string_view path);

@@ -22,7 +22,10 @@ cc_library(
     name = "budget",
     srcs = ["budget.cc"],
     hdrs = ["budget.h"],
-    deps = [":error"],
+    deps = [
+        ":error",
+        ":limits",
+    ],
 )
 
 cc_library(
@@ -230,6 +233,7 @@ cc_library(
     deps = [
         ":budget",
         ":error",
+        ":limits",
         ":parser",
         ":renderer",
         ":value",
@@ -249,4 +253,10 @@ cc_library(
         ":error",
         "//gateway/text:utf8",
     ],
+)
+
+cc_library(
+    name = "limits",
+    hdrs = ["limits.h"],
+    visibility = ["//gateway:__pkg__"],
 )

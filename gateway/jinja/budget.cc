@@ -11,22 +11,27 @@ thread_local Budget* current = nullptr;
 
 }  // namespace
 
-Budget::Budget() { current = this; }
+Budget::Budget(const Limits& limits) : limits_(limits) { current = this; }
 
 Budget::~Budget() { current = nullptr; }
 
+Limits Budget::limits() {
+  return current == nullptr ? Limits() : current->limits_;
+}
+
 void Budget::Spend(size_t steps) {
   if (current == nullptr) return;
-  if (steps > kMaxSteps - current->steps_) {
-    Fail("rendering takes more than ", kMaxSteps, " steps");
+  if (steps > current->limits_.max_steps - current->steps_) {
+    Fail("rendering takes more than ", current->limits_.max_steps, " steps");
   }
   current->steps_ += steps;
 }
 
 void Budget::CheckStringSize(size_t bytes) {
-  if (bytes > kMaxStringBytes) {
-    Fail("the text is longer than ", kMaxStringBytes >> 20, " MiB");
-  }
+  const size_t most = limits().max_string_bytes;
+  if (bytes <= most) return;
+  if (most % (1 << 20) != 0) Fail("the text is longer than ", most, " bytes");
+  Fail("the text is longer than ", most >> 20, " MiB");
 }
 
 void Budget::CheckRoomFor(size_t bytes) {

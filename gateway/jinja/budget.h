@@ -7,29 +7,27 @@
 #include <cstddef>
 
 #include "gateway/jinja/error.h"
+#include "gateway/jinja/limits.h"
 
 namespace tenon::gateway::jinja {
 
-inline constexpr size_t kMaxSteps = 20'000'000;
 inline constexpr size_t kMaxLiveBytes = size_t{256} << 20;
-// Of any one string, and so of the output.
-inline constexpr size_t kMaxStringBytes = size_t{64} << 20;
 // Of a template's syntax, and of containers inside containers.
 inline constexpr int kMaxNesting = 200;
-// Of statements and expressions under evaluation, through all macro calls.
-inline constexpr int kMaxCallDepth = 600;
 
 // While it exists, a Budget pays for all that its thread does with values, so
 // that no operation can forget to account for what it creates. Without one, as
 // during parsing, nothing is charged.
 class Budget {
  public:
-  Budget();
+  explicit Budget(const Limits& limits);
   ~Budget();
   Budget(const Budget&) = delete;
   Budget& operator=(const Budget&) = delete;
 
-  // A step is about the work of evaluating one expression.
+  // Of this thread's Budget, or the defaults.
+  static Limits limits();
+
   static void Spend(size_t steps);
   static void SpendOnScan(size_t bytes) { Spend(1 + bytes / 4); }
   static void SpendOnCopy(size_t bytes) { Spend(1 + bytes / 64); }
@@ -42,6 +40,7 @@ class Budget {
  private:
   friend class Reservation;
 
+  const Limits limits_;
   size_t steps_ = 0;
   size_t live_bytes_ = 0;
 };

@@ -33,9 +33,7 @@ class Evaluator {
   Value Evaluate(const Expression& expression, const Scope& scope);
 
   // Statements share the bound on depth.
-  Nesting Descend(Location location) {
-    return {depth_, kMaxCallDepth, location};
-  }
+  Nesting Descend(Location location) { return {depth_, max_depth_, location}; }
 
   // The variable that a kBody expression reads. No template can spell it.
   static constexpr std::string_view kBodyVariable = "{body}";
@@ -47,6 +45,7 @@ class Evaluator {
   Value ComputeCollection(const Expression& collection, const Scope& scope);
 
   Globals globals_;
+  const int max_depth_ = Budget::limits().max_depth;
   int depth_ = 0;
 };
 

@@ -79,8 +79,8 @@ absl::StatusOr<Template> Template::Parse(std::string_view source) {
 
 absl::StatusOr<std::string> Template::Render(
     const nlohmann::ordered_json& variables,
-    const nlohmann::ordered_json& defaults) const {
-  Budget budget;
+    const nlohmann::ordered_json& defaults, const Limits& limits) const {
+  Budget budget(limits);
   try {
     const Value scopes[] = {FromJson(defaults, 0), FromJson(variables, 0)};
     return RenderBlock(*statements_, scopes);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "gateway/jinja/limits.h"
 #include "nlohmann/json_fwd.hpp"
 
 namespace tenon::gateway::jinja {
@@ -21,10 +22,10 @@ class Template {
   static absl::StatusOr<Template> Parse(std::string_view source);
 
   // Both arguments are JSON objects of variables; the first takes precedence.
-  // Time, memory and stack are bounded, as budget.h says.
-  absl::StatusOr<std::string> Render(
-      const nlohmann::ordered_json& variables,
-      const nlohmann::ordered_json& defaults) const;
+  // Time, memory and stack are bounded, by `limits` and as budget.h says.
+  absl::StatusOr<std::string> Render(const nlohmann::ordered_json& variables,
+                                     const nlohmann::ordered_json& defaults,
+                                     const Limits& limits) const;
 
  private:
   std::shared_ptr<const std::vector<Statement>> statements_;

@@ -34,7 +34,11 @@ cc_library(
         "//common:rpc",
         "//common:status",
         "//common:stoppable_reactor",
+        "//common:tls",
+        "//gateway/http:limits",
+        "//gateway/routing:api_key",
         "//gateway/text:utf8",
+        "@deps//:abseil",
         "@deps//:grpc",
     ],
 )

@@ -1,19 +1,22 @@
 #include "gateway/kserve/grpc_service.h"
 
 #include <concepts>
-#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
+#include "absl/time/time.h"
 #include "common/status.h"
 #include "common/stoppable_reactor.h"
 #include "gateway/kserve/datatypes.h"
 #include "gateway/kserve/inference.grpc.pb.h"
 #include "gateway/text/utf8.h"
 #include "grpcpp/grpcpp.h"
+#include "grpcpp/resource_quota.h"
 
 namespace tenon::gateway::kserve {
 namespace {
@@ -74,14 +77,13 @@ absl::Status MakeContentsRaw(inference::ModelInferRequest& request) {
 
 class GrpcService : public inference::GRPCInferenceService::CallbackService {
  public:
-  GrpcService(Model& model, size_t max_request_bytes)
-      : model_(model), max_request_bytes_(max_request_bytes) {}
+  explicit GrpcService(Model& model) : model_(model) {}
 
   Reactor* ServerLive(Context* context,
                       const inference::ServerLiveRequest* /*request*/,
                       inference::ServerLiveResponse* response) override {
-    return Answer(context, [response] {
-      response->set_live(true);
+    return Answer(context, [this, response] {
+      response->set_live(model_.host().liveness().ok());
       return absl::OkStatus();
     });
   }
@@ -155,22 +157,56 @@ class GrpcService : public inference::GRPCInferenceService::CallbackService {
 
   absl::StatusOr<ByteBudget::Lease> Admit(
       inference::ModelInferRequest& request) {
-    if (request.ByteSizeLong() > max_request_bytes_) {
-      return InvalidArgument("the request is longer than ", max_request_bytes_,
-                             " bytes");
-    }
     TENON_RETURN_IF_ERROR(MakeContentsRaw(request));
     return model_.Hold(request.ByteSizeLong());
   }
 
   Model& model_;
-  const size_t max_request_bytes_;
 };
+
+bool IsHealthCall(std::string_view method) {
+  return method == "/inference.GRPCInferenceService/ServerLive" ||
+         method == "/inference.GRPCInferenceService/ServerReady" ||
+         method == "/grpc.health.v1.Health/Check" ||
+         method == "/grpc.health.v1.Health/Watch";
+}
+
+void ApplyLimits(const http::Limits& limits, grpc::ServerBuilder& builder) {
+  builder.AddChannelArgument(GRPC_ARG_MAX_ALLOWED_INCOMING_CONNECTIONS,
+                             static_cast<int>(limits.max_connections));
+  builder.AddChannelArgument(
+      GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS,
+      static_cast<int>(absl::ToInt64Milliseconds(limits.client_timeout)));
+  for (const char* name :
+       {GRPC_ARG_MAX_METADATA_SIZE, GRPC_ARG_ABSOLUTE_MAX_METADATA_SIZE}) {
+    builder.AddChannelArgument(name, static_cast<int>(limits.max_header_bytes));
+  }
+  // gRPC would inflate a message in full before it looked at the size.
+  for (const auto algorithm : {GRPC_COMPRESS_DEFLATE, GRPC_COMPRESS_GZIP}) {
+    builder.SetCompressionAlgorithmSupportStatus(algorithm, false);
+  }
+  builder.SetResourceQuota(
+      grpc::ResourceQuota().Resize(limits.max_arriving_bytes));
+}
 
 }  // namespace
 
-RpcService MakeGrpcService(Model& model, size_t max_request_bytes) {
-  return std::make_shared<GrpcService>(model, max_request_bytes);
+absl::StatusOr<std::unique_ptr<RpcServer>> StartGrpcServer(
+    Model& model, const std::string& address, const http::Limits& limits,
+    const TlsFiles& tls, const std::optional<ApiKey>& key) {
+  RpcServerOptions options = {
+      .tls = tls,
+      .max_message_bytes = static_cast<int64_t>(limits.max_body_bytes),
+      .service_name = inference::GRPCInferenceService::service_full_name(),
+      .configure = std::bind_front(ApplyLimits, limits)};
+  if (key) {
+    options.guard = [key = *key](std::string_view method,
+                                 std::string_view authorization) {
+      return IsHealthCall(method) ? absl::OkStatus() : key.Check(authorization);
+    };
+  }
+  return RpcServer::Start(std::make_shared<GrpcService>(model), address,
+                          options);
 }
 
 }  // namespace tenon::gateway::kserve

@@ -1,16 +1,24 @@
 #ifndef TENON_GATEWAY_KSERVE_GRPC_SERVICE_H_
 #define TENON_GATEWAY_KSERVE_GRPC_SERVICE_H_
 
-#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
 
+#include "absl/status/statusor.h"
 #include "common/rpc.h"
+#include "common/tls.h"
+#include "gateway/http/limits.h"
 #include "gateway/kserve/model.h"
+#include "gateway/routing/api_key.h"
 
 namespace tenon::gateway::kserve {
 
-// inference.GRPCInferenceService. Its server must stop before the network
-// thread of `model` does.
-RpcService MakeGrpcService(Model& model, size_t max_request_bytes);
+// Serves inference.GRPCInferenceService. `key` guards all but the health calls.
+// The server must stop before the network thread of `model` does.
+absl::StatusOr<std::unique_ptr<RpcServer>> StartGrpcServer(
+    Model& model, const std::string& address, const http::Limits& limits,
+    const TlsFiles& tls, const std::optional<ApiKey>& key);
 
 }  // namespace tenon::gateway::kserve
 

@@ -24,6 +24,7 @@ namespace tenon::gateway::kserve {
 namespace {
 
 constexpr std::string_view kModels = "/v2/models/";
+constexpr std::string_view kEncodingHeader = "Content-Encoding";
 
 // Up to this, JSON takes less time than handing it to another thread.
 constexpr size_t kQuickBytes = 4096;
@@ -65,13 +66,21 @@ struct HttpApi::Call {
   absl::StatusOr<http::Response> response;
 };
 
+std::vector<std::string> HttpApi::Headers() {
+  return {std::string(kEncodingHeader), std::string(kJsonLengthHeader)};
+}
+
+http::Response HttpApi::Refuse(const http::Refusal& refusal) {
+  return ErrorResponse(refusal);
+}
+
 std::vector<Route> HttpApi::Routes() {
   using Exchange = std::shared_ptr<http::Exchange>;
   const std::string any_model = absl::StrCat(kModels, "*");
   return {
       GetRoute("/v2", [] { return ToResponse(Model::DescribeServer()); }),
       GetRoute("/v2/health/live",
-               [] { return Readiness(absl::OkStatus(), "live"); }),
+               [this] { return Readiness(model_.host().liveness(), "live"); }),
       GetRoute("/v2/health/ready",
                [this] { return Readiness(model_.host().health(), "ready"); }),
       {"GET", any_model,
@@ -100,7 +109,7 @@ absl::Status HttpApi::Accept(http::Request request,
   if (!absl::ConsumeSuffix(&path, "/infer")) {
     return absl::NotFoundError(absl::StrCat("there is no route ", Quote(path)));
   }
-  if (const auto coding = request.Header("Content-Encoding");
+  if (const auto coding = request.Header(kEncodingHeader);
       coding && !absl::EqualsIgnoreCase(*coding, "identity")) {
     return InvalidArgument("compressed requests are not supported");
   }

@@ -2,6 +2,7 @@
 #define TENON_GATEWAY_KSERVE_HTTP_API_H_
 
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -23,6 +24,10 @@ class HttpApi {
       : model_(model), limits_(limits) {}
 
   std::vector<Route> Routes();
+  // The names of those that the routes read.
+  static std::vector<std::string> Headers();
+  // In the form that the protocol's clients read.
+  static http::Response Refuse(const http::Refusal& refusal);
 
  private:
   struct Call;

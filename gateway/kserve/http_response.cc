@@ -63,14 +63,21 @@ absl::Status AppendElements(std::string_view bytes, size_t max_json_bytes,
   return absl::OkStatus();
 }
 
+// The status and the headers are those of the other routes.
+http::Response Reword(http::Response error, std::string_view message) {
+  error.body = absl::StrCat(R"({"error":)", JsonString(message), "}");
+  return error;
+}
+
 }  // namespace
 
 http::Response ErrorResponse(const absl::Status& status) {
-  // The status and the headers are those of the other routes.
-  http::Response response = openai::ErrorResponse(status);
-  response.body =
-      absl::StrCat(R"({"error":)", JsonString(status.message()), "}");
-  return response;
+  return Reword(openai::ErrorResponse(status), status.message());
+}
+
+http::Response ErrorResponse(const http::Refusal& refusal) {
+  return Reword(openai::ErrorResponse(refusal.status, refusal.message),
+                refusal.message);
 }
 
 http::Response ToResponse(const inference::ServerMetadataResponse& server) {

@@ -19,6 +19,7 @@ inline constexpr std::string_view kJsonLengthHeader =
     "Inference-Header-Content-Length";
 
 http::Response ErrorResponse(const absl::Status& status);
+http::Response ErrorResponse(const http::Refusal& refusal);
 
 http::Response ToResponse(const inference::ServerMetadataResponse& server);
 http::Response ToResponse(const inference::ModelMetadataResponse& model);

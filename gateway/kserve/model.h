@@ -26,6 +26,7 @@ struct Host {
   // Runs a task on the network thread.
   std::function<void(Task)> post;
   std::function<absl::Status()> health;
+  std::function<absl::Status()> liveness;
   std::function<const absl::StatusOr<scheduler::v1::Limits>&()> limits;
   std::function<void(absl::StatusCode)> count_request;
 };

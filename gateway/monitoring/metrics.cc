@@ -42,6 +42,9 @@ constexpr std::array kOutcomes = {"ok",        "cancelled",  "invalid",
                                   "not_found", "overloaded", "unavailable",
                                   "timeout",   "error"};
 
+constexpr std::array kRefusals = {"400", "401", "408", "413",
+                                  "429", "431", "503"};
+
 // 1, 2, 5, 10 and so on, times `first`, over that many powers of ten.
 Histogram::BucketBoundaries Buckets(double first, int decades) {
   Histogram::BucketBoundaries buckets;
@@ -145,6 +148,10 @@ struct Metrics::Instruments : Catalog {
   std::array<Counter*, kOutcomes.size()> requests = AddCounters(
       {"tenon_requests_total", nullptr, "Completion requests that have ended."},
       "outcome", kOutcomes);
+  std::array<Counter*, kRefusals.size()> refusals = AddCounters(
+      {"tenon_http_refusals_total", nullptr,
+       "Requests that the HTTP server refused before their route saw them."},
+      "code", kRefusals);
 
   Histogram& first_token = AddHistogram(
       {"tenon_time_to_first_token_seconds", "vllm:time_to_first_token_seconds",
@@ -227,6 +234,13 @@ void Metrics::RecordRequest(absl::StatusCode outcome) {
     ++index;
   }
   instruments_->requests[index]->Increment();
+}
+
+void Metrics::RecordRefusal(int http_status) {
+  const std::string code = std::to_string(http_status);
+  for (size_t i = 0; i < kRefusals.size(); ++i) {
+    if (code == kRefusals[i]) instruments_->refusals[i]->Increment();
+  }
 }
 
 std::string Metrics::Render() const {

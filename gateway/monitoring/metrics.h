@@ -23,6 +23,8 @@ class Metrics {
   void RecordSequence(const SequenceRecord& record, SequenceEnd end,
                       TimePoint now);
   void RecordRequest(absl::StatusCode outcome);
+  // Of a request that never reached its route.
+  void RecordRefusal(int http_status);
 
   // In Prometheus's text format.
   std::string Render() const;

@@ -31,6 +31,9 @@ class Monitor : public DispatchObserver {
 
   // Blocks until the first connection has succeeded or failed. Thread-safe.
   absl::Status AwaitFirstConnection() const;
+  bool knows_first_connection() const {
+    return first_connection_known_.HasBeenNotified();
+  }
 
   void OnConnected() override;
   void OnDisconnected(const absl::Status& reason) override;

@@ -178,6 +178,7 @@ cc_library(
         "//common:status",
         "//gateway/generation:request_limits",
         "//gateway/text:json_field",
+        "//gateway/text:utf8",
         "@deps//:abseil",
     ],
 )

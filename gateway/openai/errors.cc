@@ -33,6 +33,7 @@ std::string_view ErrorType(int http_status) {
 }
 
 std::string_view ErrorCode(int http_status, std::string_view param) {
+  if (http_status == 401) return "invalid_api_key";
   if (http_status == 404 && param == "model") return "model_not_found";
   if (http_status == 429) return "overloaded";
   if (http_status == 503) return "unavailable";
@@ -55,6 +56,9 @@ http::Response ErrorResponse(int http_status, std::string_view message,
   http::Response response{.status = http_status};
   if (http_status == 429 || http_status == 503) {
     response.headers.emplace_back("Retry-After", "1");
+  }
+  if (http_status == 401) {
+    response.headers.emplace_back("WWW-Authenticate", "Bearer");
   }
   std::string& json = response.body;
   json = R"({"error":{"message":)";

@@ -1,27 +1,60 @@
 #include "gateway/openai/request_body.h"
 
 #include <cstddef>
+#include <string>
 #include <string_view>
 
+#include "absl/strings/str_cat.h"
 #include "common/status.h"
+#include "gateway/text/utf8.h"
 
 namespace tenon::gateway::openai {
+namespace {
 
-absl::StatusOr<JsonDocument> ParseBody(std::string_view body,
-                                       const RequestLimits& limits) {
+constexpr size_t kMaxFieldNameBytes = 100;
+
+// Moves `i` from a string's opening quote to its closing one. Returns the least
+// that its size can be.
+size_t SkipString(std::string_view body, size_t& i) {
+  size_t size = 0;
+  for (++i; i < body.size() && body[i] != '"'; ++i, ++size) {
+    if (body[i] == '\\') i += body.substr(i).starts_with("\\u") ? 5 : 1;
+  }
+  return size;
+}
+
+// Needs no memory, and a small part of the time that parsing does.
+absl::Status CheckSizes(std::string_view body, const RequestLimits& limits) {
   size_t values = 1;
   size_t structures = 0;
-  bool in_string = false;
+  int depth = 0;
+  std::string_view last_string;
+  std::string_view field;
   for (size_t i = 0; i < body.size(); ++i) {
     const char c = body[i];
-    if (in_string) {
-      if (c == '\\') ++i;
-      in_string = c != '"';
+    if (c == '"') {
+      ++structures;
+      const size_t start = i + 1;
+      if (SkipString(body, i) > limits.max_text_bytes) {
+        const std::string excess = absl::StrCat(
+            "has a string longer than ", limits.max_text_bytes, " bytes");
+        return field.empty() ? InvalidArgument("the body ", excess)
+                             : BadField(ToValidUtf8(field), excess);
+      }
+      last_string = body.substr(start, i - start);
+    } else if (c == ':' && depth == 1) {
+      field = last_string.substr(0, kMaxFieldNameBytes);
     } else if (c == ',') {
       ++values;
-    } else if (c == '"' || c == '[' || c == '{') {
+      if (depth == 1) field = {};
+    } else if (c == '[' || c == '{') {
       ++structures;
-      in_string = c == '"';
+      if (++depth > limits.max_json_depth) {
+        return InvalidArgument("JSON nested deeper than ",
+                               limits.max_json_depth, " levels");
+      }
+    } else if (c == ']' || c == '}') {
+      --depth;
     }
   }
   if (values > limits.max_json_values) {
@@ -33,6 +66,14 @@ absl::StatusOr<JsonDocument> ParseBody(std::string_view body,
                            limits.max_json_structures,
                            " strings, arrays and objects");
   }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<JsonDocument> ParseBody(std::string_view body,
+                                       const RequestLimits& limits) {
+  TENON_RETURN_IF_ERROR(CheckSizes(body, limits));
   return JsonDocument::Parse(body);
 }
 

@@ -38,10 +38,14 @@ absl::StatusOr<TokenIds> Encode(JsonField body, const Call& call,
   } else {
     TENON_ASSIGN_OR_RETURN(text, body["prompt"].String());
   }
+  const std::string_view field = is_chat ? "messages" : "prompt";
+  if (text.size() > call.limits.max_text_bytes) {
+    return BadField(field, "is longer than ", call.limits.max_text_bytes,
+                    " bytes");
+  }
   absl::StatusOr<TokenIds> ids = config.tokenizer->Encode(text, options);
   if (ids.ok()) return ids;
-  return BadField(is_chat ? "messages" : "prompt",
-                  "cannot be tokenized: ", ids.status().message());
+  return BadField(field, "cannot be tokenized: ", ids.status().message());
 }
 
 }  // namespace

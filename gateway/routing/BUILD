@@ -36,3 +36,15 @@ cc_library(
         "@deps//:abseil",
     ],
 )
+
+cc_library(
+    name = "api_key",
+    srcs = ["api_key.cc"],
+    hdrs = ["api_key.h"],
+    visibility = ["//gateway:__subpackages__"],
+    deps = [
+        "//common:status",
+        "@deps//:abseil",
+        "@deps//:crypto",
+    ],
+)

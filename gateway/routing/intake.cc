@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <new>
 #include <string>
 #include <thread>
 #include <utility>
@@ -17,6 +18,17 @@ namespace {
 constexpr size_t kLargeBodyBytes = size_t{256} << 10;
 
 absl::Status ClientLeft() { return absl::CancelledError("the client left"); }
+
+// Under a cap on the process's memory, a large body can take more than is left.
+absl::StatusOr<Prepared> PrepareWithinMemory(const Intake::Prepare& prepare,
+                                             const Call& call) {
+  try {
+    return prepare(call);
+  } catch (const std::bad_alloc&) {
+    return absl::ResourceExhaustedError(
+        "the server has too little memory left to read this request");
+  }
+}
 
 class CountedSink : public GenerationSink {
  public:
@@ -81,7 +93,8 @@ void Intake::Accept(std::shared_ptr<const Prepare> prepare,
     absl::StatusOr<Prepared> prepared =
         exchange->abandoned()
             ? ClientLeft()
-            : (*prepare)({body, model, limits_, scheduler_queue_, exchange});
+            : PrepareWithinMemory(
+                  *prepare, {body, model, limits_, scheduler_queue_, exchange});
     post_([this, word_error, arrival, bytes, prepared = std::move(prepared),
            exchange = std::move(exchange)]() mutable {
       waiting_bytes_ -= bytes;

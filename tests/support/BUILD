@@ -78,3 +78,24 @@ filegroup(
         "//tests:__pkg__",
     ],
 )
+
+filegroup(
+    name = "toy_model",
+    srcs = ["toy_model.py"],
+)
+
+filegroup(
+    name = "wire",
+    srcs = [
+        "wire.py",
+        ":server",
+    ],
+)
+
+filegroup(
+    name = "oversized",
+    srcs = [
+        "oversized.py",
+        ":wire",
+    ],
+)

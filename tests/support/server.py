@@ -70,6 +70,7 @@ class Server:
     model: str
     # By service. Under `tenon serve`, one process is "tenon".
     processes: dict[str, Process]
+    api_key: str | None = None
 
     def request(self, path: str, body: bytes | None = None) -> tuple[int, str]:
         """Returns the status and the text of the response."""
@@ -111,6 +112,8 @@ class Server:
 
     def _open(self, path: str, body: bytes | None) -> Any:
         headers = {"Content-Type": "application/json"}
+        if self.api_key:
+            headers["Authorization"] = f"Bearer {self.api_key}"
         request = urllib.request.Request(self.url + path, body, headers)
         return _opener.open(request, timeout=TIMEOUT_SECONDS)
 
@@ -131,7 +134,7 @@ def plan(model: str | Path, *flags: str) -> dict[str, Any]:
 
 
 def _url_of(process: Process) -> str:
-    return process.wait_for(r"^Serving .* at (http://\S+)")
+    return process.wait_for(r"^Serving .* at (https?://\S+)")
 
 
 @contextmanager

@@ -1,0 +1,18 @@
+// The gateway's flags for who may ask, and for how much.
+
+#ifndef TENON_CLI_ACCESS_FLAGS_H_
+#define TENON_CLI_ACCESS_FLAGS_H_
+
+#include "cli/command.h"
+#include "gateway/gateway.h"
+
+namespace tenon::cli {
+
+// The key, TLS and draining.
+void AddAccessFlags(CLI::App& app, gateway::GatewayOptions& options);
+
+void AddLimitFlags(CLI::App& app, gateway::GatewayOptions& options);
+
+}  // namespace tenon::cli
+
+#endif  // TENON_CLI_ACCESS_FLAGS_H_

@@ -265,6 +265,16 @@ def test_files_saved_on_windows_and_a_key_with_its_line_break_work(
             assert kserve.ServerLive(service_pb2.ServerLiveRequest()).live
 
 
+def test_another_host_than_loopback_with_no_key_gets_a_warning(toy):
+    def warns(*flags):
+        with serve(toy, "--device=cpu", "--threads=1", *flags) as server:
+            return "set --api-key" in "".join(server.processes["tenon"].log)
+
+    assert warns("--host=0.0.0.0")
+    assert not warns("--host=0.0.0.0", f"--api-key={KEY}")
+    assert not warns("--host=localhost")
+
+
 @pytest.mark.parametrize(
     ("variable", "flags", "message"),
     [

@@ -1,6 +1,7 @@
 """What clients and proxies see when the server gets SIGTERM."""
 
 import json
+import queue
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from tests.support import wire
 from tests.support.server import serve
@@ -30,6 +32,10 @@ def terminate(server):
     return process
 
 
+def connect_grpc(server):
+    return grpc.insecure_channel(server.grpc_address(), [("grpc.enable_http_proxy", 0)])
+
+
 def choices(reply):
     assert reply[0] == 200, reply
     return json.loads(reply[1])["choices"]
@@ -48,7 +54,7 @@ def test_readiness_fails_and_liveness_holds_until_the_open_request_ends(start):
     with (
         start("--grpc-port=0") as server,
         open_request(server) as connection,
-        grpc.insecure_channel(server.grpc_address(), [("grpc.enable_http_proxy", 0)]) as channel,
+        connect_grpc(server) as channel,
     ):
         expected = choices(wire.exchange(server, SHORT))
         watch = health_pb2_grpc.HealthStub(channel).Watch(health_pb2.HealthCheckRequest())
@@ -72,6 +78,22 @@ def test_requests_that_outlast_the_timeout_get_an_error(start):
         assert "shut down" in list(stream)[-1]["error"]["message"]
         status, text = wire.read_reply(unstreamed)
         assert (status, "shut down" in text) == (503, True)
+        assert process.wait() == 0
+
+
+def test_a_grpc_call_goes_on_until_the_timeout(start):
+    questions = queue.SimpleQueue()
+    question = reflection_pb2.ServerReflectionRequest(list_services="")
+    with start("--grpc-port=0", "--drain-timeout-s=2") as server, connect_grpc(server) as channel:
+        reflect = reflection_pb2_grpc.ServerReflectionStub(channel).ServerReflectionInfo
+        answers = reflect(iter(questions.get, None))
+        questions.put(question)
+        next(answers)
+        process = terminate(server)
+        questions.put(question)
+        assert next(answers).list_services_response.service
+        assert answers.code() == grpc.StatusCode.UNAVAILABLE
+        questions.put(None)
         assert process.wait() == 0
 
 

@@ -80,13 +80,21 @@ std::string Grammar::Text() const {
   std::string text;
   for (Rule rule; rule.index < rules_.size(); ++rule.index) {
     if (!MatchesSomething(rule)) continue;
+    const Definition& definition = rules_[rule.index];
     std::vector<std::string_view> live;
-    for (const size_t index : rules_[rule.index].alternatives) {
+    for (const size_t index : definition.alternatives) {
       const Alternative& alternative = alternatives_[index];
       if (alternative.missing == 0) live.push_back(alternative.text);
     }
-    absl::StrAppend(&text, rule.name(), " ::=", absl::StrJoin(live, " |"),
-                    "\n");
+    text += rule.name();
+    if (definition.max_chars) {
+      absl::StrAppend(&text, "[max_chars=", *definition.max_chars, "]");
+    }
+    absl::StrAppend(&text, " ::=", absl::StrJoin(live, " |"));
+    if (!definition.follower.empty()) {
+      absl::StrAppend(&text, " (= ", definition.follower, ")");
+    }
+    text += '\n';
   }
   return text;
 }

@@ -24,7 +24,7 @@ std::string EbnfLiteral(std::string_view text);
 // finished, so a reply that follows it meets no dead end.
 class Grammar {
  public:
-  static constexpr size_t kMaxRules = 20'000;
+  static constexpr size_t kMaxRules = 10'000;
   static constexpr size_t kMaxBytes = 1 << 20;
 
   // Matches nothing until it is given an alternative.
@@ -51,6 +51,14 @@ class Grammar {
   Rule NewRule();
   void Add(Rule rule, const std::vector<Symbol>& alternative);
 
+  // Has XGrammar end `rule` within `count` code points, or as soon after that as
+  // it can end.
+  void LimitLength(Rule rule, int count) { rules_[rule.index].max_chars = count; }
+  // Tells XGrammar what always follows `rule`, which makes its masks quicker.
+  void SetFollower(Rule rule, std::string expression) {
+    rules_[rule.index].follower = std::move(expression);
+  }
+
   // The one rule for `key`. The first call has `define` add its alternatives,
   // and `define` may ask for the same key again.
   Rule Shared(std::string_view key, absl::FunctionRef<void(Rule)> define);
@@ -72,6 +80,8 @@ class Grammar {
   };
   struct Definition {
     bool live = false;
+std::optional<int> max_chars;
+std::string follower;
     // Indexes into `alternatives_`: its own, and those that wait for it.
     std::vector<size_t> alternatives;
     std::vector<size_t> waiting;

@@ -34,7 +34,7 @@ std::vector<std::string> Vocabulary() {
   for (int byte = 1; byte < 256; ++byte) tokens.emplace_back(1, byte);
   for (const std::string_view token : absl::StrSplit(
            R"({"|":|", "|"}|"]| "|""|},|]}|ab|a",|aaaa|00|99|.5|\n|\"|\u|d8)"
-           "|é|語|😀|abcdefghijklmnopqrstuvwxyzabcdefghijklmnopqrstuvwxyz",
+           "|é|語|😀|a\\|n語n|beadbeadbeadbeadbeadbeadbeadbeadbeadbead",
            '|')) {
     tokens.emplace_back(token);
   }

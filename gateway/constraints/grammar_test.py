@@ -1,5 +1,6 @@
 """Walks at random through grammars, and has jsonschema, Pydantic and `re` judge the texts."""
 
+import contextlib
 import itertools
 import json
 import random
@@ -30,6 +31,7 @@ def ask():
             print(json.dumps(question), file=driver.stdin, flush=True)
             answer = json.loads(driver.stdout.readline())
             if "error" in answer:
+                assert answer["error"].startswith(f"'{next(iter(constraint))}")
                 raise RefusedError(answer["error"])
             texts = [bytes.fromhex(text).decode() for text in answer["texts"]]
             return texts, list(itertools.compress(probes, answer["matches"]))
@@ -91,7 +93,7 @@ def tangled_schema(rng, depth):
     for keyword in ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"]:
         makers[keyword] = lambda: rng.choice(bounds)
     for end, what in itertools.product(["min", "max"], ["Length", "Items", "Properties"]):
-        makers[end + what] = lambda: rng.randint(0, 3)
+        makers[end + what] = lambda: rng.choice([0, 1, 2, 3, 19])
     makers |= dict.fromkeys(["allOf", "anyOf", "oneOf", "prefixItems"], parts)
     makers |= dict.fromkeys(["items", "additionalProperties", "propertyNames"], part)
     keywords = rng.sample(list(makers), rng.randint(1, 4)) + ["type"] * rng.randint(0, 1)
@@ -101,10 +103,8 @@ def tangled_schema(rng, depth):
 def test_tangled_schemas_are_refused_or_give_only_valid_texts(ask):
     accepted = 0
     for seed in range(300):
-        try:
+        with contextlib.suppress(RefusedError):
             accepted += bool(check_walks(ask, tangled_schema(random.Random(seed), 1), walks=12))
-        except RefusedError as error:
-            assert str(error).startswith("'schema")
     assert accepted > 200
 
 
@@ -142,7 +142,8 @@ def test_regular_expressions_agree_with_python(ask):
         try:
             return ask(walks=4, **question)
         except RefusedError as error:
-            assert "allows nothing" in str(error)
+            if "allows nothing" not in str(error):
+                raise
             return [], []
 
     for _ in range(120):
@@ -154,6 +155,25 @@ def test_regular_expressions_agree_with_python(ask):
         walked, found = matches(schema=schema, probes=[spell(text) for text in texts])
         assert found == [spell(text) for text in texts if re.search(pattern, text)], pattern
         assert not any(faults(text, schema) for text in walked), pattern
+
+
+@pytest.mark.parametrize("pattern", ["", "^[^b]+$", "^x"])
+def test_long_strings_reach_their_limit_and_do_not_pass_it(ask, pattern):
+    string = {"type": "string", "minLength": 1, "maxLength": 20, "pattern": pattern}
+    schema = {"type": "array", "minItems": 2, "maxItems": 3, "items": string}
+    texts = check_walks(ask, schema, walks=100)
+    assert max(len(item) for text in texts for item in json.loads(text)) == 20
+
+
+def test_any_optional_properties_may_be_left_out(ask):
+    rng = random.Random(3)
+    names = [f"p{i}" for i in range(30)]
+    objects = [{name: 0 for name in names if rng.random() < odds / 200} for odds in range(200)]
+    probes = list(dict.fromkeys(map(spell, objects)))
+    for demands in [{}, {"required": ["p12"]}, {"minProperties": 3, "maxProperties": 11}]:
+        schema = {"properties": dict.fromkeys(names, True), **demands}
+        valid = [text for text in probes if not faults(text, schema)]
+        assert ask(schema=schema, probes=probes)[1] == valid
 
 
 def test_choices_are_exact(ask):
@@ -168,7 +188,9 @@ def test_choices_are_exact(ask):
         ({"properties": {"b": {}, "a": {}}}, [{}, {"a": 1}, {"b": 1, "a": 2}], [{"c": 1}]),
         ({"required": ["a"]}, [{"a": 1}, {"a": 1, "ab": 2, "": 3}], [{}, {"b": 1}]),
         ({"minLength": 2, "maxLength": 3}, ["é😀", '"\n\\'], ["😀", "abcd"]),
-        ({"maxLength": 300}, ["", "x" * 300, "語\n" * 150], ["x" * 301]),
+        ({"maxLength": 300}, ["", "語" * 300, "x\n" * 100], ["x" * 301]),
+        ({"pattern": "^[^<]+$", "maxLength": 5000}, ["x" * 5000], ["", "<", "x" * 5001]),
+        ({"pattern": "^(ab)+$", "maxLength": 5000}, ["ab" * 128], ["aba"]),
         ({"minLength": 200, "maxLength": 2**40}, ["x" * 200, "x" * 5000], ["x" * 199]),
         ({"minItems": 130, "maxItems": 400}, [[0] * 130, [0] * 400], [[0] * 129, [0] * 401]),
         ({"format": "date"}, ["2024-02-29", "2000-02-29"], ["1900-02-29", "2025-04-31"]),
@@ -277,7 +299,6 @@ def test_a_keyword_of_any_type_gets_an_answer(ask):
     keywords = {key for seed in range(200) for key in tangled_schema(random.Random(seed), 0)}
     keywords |= {"$ref", "$schema", "$id", "const", "not", "discriminator", "additionalItems"}
     for keyword, value in itertools.product(sorted(keywords), [None, -1, "", [], [[]], {"": 1}]):
-        try:
-            ask(schema={"oneOf": [{"type": "null"}], keyword: value})
-        except RefusedError as error:
-            assert str(error).startswith("'schema")
+        with contextlib.suppress(RefusedError):
+            texts, _ = ask(schema={"oneOf": [{"type": "null"}], keyword: value}, walks=1)
+            assert texts == ["null"]

@@ -15,6 +15,12 @@ namespace {
 
 using Rule = Grammar::Rule;
 
+// Up to this, a rule for each count is both exact and quick.
+constexpr int kMaxShortLength = 16;
+// A pattern with a large maxLength takes all its states again for each count,
+// so such a string is held to this.
+constexpr int kMaxCountedLength = 256;
+
 constexpr std::pair<char, char> kShortEscapes[] = {
     {'"', '"'},  {'\\', '\\'}, {'\b', 'b'}, {'\f', 'f'},
     {'\n', 'n'}, {'\r', 'r'},  {'\t', 't'}};
@@ -71,28 +77,57 @@ void AddUnicodeEscapes(Rule string, Grammar& grammar) {
                        string});
 }
 
+// Adds up to `max` characters of `rest` and a quote, if `rest` is any run of one
+// class. With a rule for each count, each token would need a new pass over the
+// vocabulary. XGrammar counts an escape as two, which errs on the safe side.
+bool AddLimitedRun(Rule rule, Language rest, int max, Grammar& grammar) {
+  const Languages::Moves moves = grammar.languages().Next(rest);
+  if (!moves.accepts || moves.steps.size() != 1 ||
+      moves.steps[0].second != rest) {
+    return false;
+  }
+  const Rule run = grammar.Shared(
+      absl::StrCat("run ", static_cast<int>(rest)), [&](Rule defined) {
+        grammar.Add(defined, {EbnfLiteral("")});
+        AddStep(defined, moves.steps[0].first, defined, Spelling::kJsonString,
+                grammar);
+        grammar.SetFollower(defined, EbnfLiteral("\""));
+      });
+  const Rule limited = grammar.NewRule();
+  grammar.Add(limited, {run});
+  grammar.LimitLength(limited, max);
+  grammar.Add(rule, {limited, EbnfLiteral("\"")});
+  return true;
+}
+
 }  // namespace
 
 Rule AddLanguage(Language language, Spelling spelling, Grammar& grammar) {
   const bool is_json = spelling == Spelling::kJsonString;
   // Each state of the automaton is a rule.
-  std::vector<std::pair<Language, Rule>> pending;
+  std::vector<std::pair<Language, Rule>> found;
   const auto rule_for = [&](Language state) {
     return grammar.Shared(
         absl::StrCat(is_json ? "string " : "plain ", static_cast<int>(state)),
-        [&](Rule rule) { pending.emplace_back(state, rule); });
+        [&](Rule rule) { found.emplace_back(state, rule); });
   };
   const Rule start = rule_for(language);
-  while (!pending.empty() && !grammar.budget().exhausted()) {
-    const auto [state, rule] = pending.back();
-    pending.pop_back();
-    const Languages::Moves moves = grammar.languages().Next(state);
-    if (moves.accepts) grammar.Add(rule, {EbnfLiteral(is_json ? "\"" : "")});
-    for (const auto& [chars, rest] : moves.steps) {
-      AddStep(rule, chars, rule_for(rest), spelling, grammar);
-    }
-    if (is_json && state == Language::kAnything) {
-      AddUnicodeEscapes(rule, grammar);
+  for (int taken = 0; !found.empty(); ++taken) {
+    for (const auto& [state, rule] : std::exchange(found, {})) {
+      if (grammar.budget().exhausted()) return start;
+      const auto [length, rest] = grammar.languages().SplitLength(state);
+      const bool is_long = is_json && length.min == 0 && length.bounded() &&
+                           length.max > kMaxShortLength;
+      if (is_long && AddLimitedRun(rule, rest, length.max, grammar)) continue;
+      const Languages::Moves moves = grammar.languages().Next(state);
+      if (moves.accepts) grammar.Add(rule, {EbnfLiteral(is_json ? "\"" : "")});
+      if (is_long && taken >= kMaxCountedLength) continue;
+      for (const auto& [chars, next] : moves.steps) {
+        AddStep(rule, chars, rule_for(next), spelling, grammar);
+      }
+      if (is_json && state == Language::kAnything) {
+        AddUnicodeEscapes(rule, grammar);
+      }
     }
   }
   return start;

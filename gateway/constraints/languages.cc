@@ -150,6 +150,17 @@ bool Languages::Matches(Language language, std::string_view text) {
   return Expand(language, false, 0).accepts;
 }
 
+std::pair<Count, Language> Languages::SplitLength(Language language) {
+  std::vector<Language> parts = {language};
+  if (At(language).kind == Kind::kAnd) parts = At(language).parts;
+  Count length;
+  for (Language& part : parts) {
+    if (At(part).kind != Kind::kLength) continue;
+    length.Narrow(At(std::exchange(part, kAnything)).length);
+  }
+  return {length, And(parts)};
+}
+
 Language Languages::Table::After(int32_t point) const {
   const auto later = std::ranges::upper_bound(
       rows, point, {}, &std::pair<int32_t, Language>::first);

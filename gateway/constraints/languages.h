@@ -54,6 +54,9 @@ class Languages {
 
   bool Matches(Language language, std::string_view text);
 
+  // `language` as the And of a Length and a rest.
+  std::pair<Count, Language> SplitLength(Language language);
+
   WorkBudget& budget() { return budget_; }
 
  private:

@@ -1,6 +1,7 @@
 #include "gateway/constraints/list_rules.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <map>
 #include <string>
 #include <utility>
@@ -19,6 +20,33 @@ std::string Separator(int written) { return written > 0 ? ", " : ""; }
 
 std::string Closing(const ListShape& shape) {
   return EbnfLiteral(shape.brackets.substr(1));
+}
+
+void AddToEach(const std::vector<Rule>& rules,
+               const std::vector<Grammar::Symbol>& symbols, Grammar& grammar) {
+  for (const Rule rule : rules) grammar.Add(rule, symbols);
+}
+
+// One rule whose further alternatives belong to all of `rules`.
+Rule Join(const std::vector<Rule>& rules, Grammar& grammar) {
+  if (rules.size() == 1) return rules[0];
+  const Rule joined = grammar.NewRule();
+  AddToEach(rules, {joined}, grammar);
+  return joined;
+}
+
+// The rules that may go on with the next entry, by how many were written.
+using Waiting = std::map<int, std::vector<Rule>>;
+
+// Listing all later entries in each rule would take quadratic space, and a
+// chain of rules with one entry each would take a mask for each at once.
+void Skip(const Waiting& skipping, Waiting& next, Grammar& grammar) {
+  constexpr size_t kEntriesInRule = 8;
+  for (const auto& [written, rules] : skipping) {
+    std::vector<Rule>& waiting = next[written];
+    waiting.insert(waiting.end(), rules.begin(), rules.end());
+    if (waiting.size() > kEntriesInRule) waiting = {Join(waiting, grammar)};
+  }
 }
 
 void AddOthers(const ListShape& shape, int written, Rule rule,
@@ -51,39 +79,33 @@ void AddList(const ListShape& shape, Rule rule, Grammar& grammar) {
       count.bounded() && (shape.other || count.max < shape.entries.size());
   const int most_counted = max_matters ? count.max : std::max(count.min, 1);
 
-  // The rules for the rest of the list, by how many entries were written.
-  std::map<int, Rule> here = {{0, grammar.NewRule()}};
-  grammar.Add(rule, {EbnfLiteral(shape.brackets.substr(0, 1)), here[0]});
+  const Rule start = grammar.NewRule();
+  grammar.Add(rule, {EbnfLiteral(shape.brackets.substr(0, 1)), start});
+  Waiting here = {{0, {start}}};
   for (const ListShape::Entry& entry : shape.entries) {
     if (!grammar.budget().Spend(here.size() * (1 + entry.text.size()))) return;
-    std::map<int, Rule> next;
-    const auto then = [&](int written) {
-      const auto [found, is_new] =
-          next.try_emplace(std::min(written, most_counted));
-      if (is_new) found->second = grammar.NewRule();
-      return found->second;
-    };
-    for (const auto& [written, rest] : here) {
-      if (written < count.max) {
-        std::vector<Grammar::Symbol> symbols;
-        const std::string text = Separator(written) + entry.text;
-        if (!text.empty()) symbols.emplace_back(EbnfLiteral(text));
-        if (entry.value) symbols.emplace_back(*entry.value);
-        symbols.emplace_back(then(written + 1));
-        grammar.Add(rest, symbols);
+    Waiting next;
+    for (const auto& [written, rules] : here) {
+      if (entry.presence == Presence::kUnlessEnded && written >= count.min) {
+        AddToEach(rules, {Closing(shape)}, grammar);
       }
-      if (entry.presence == Presence::kOptional) {
-        grammar.Add(rest, {then(written)});
-      } else if (entry.presence == Presence::kUnlessEnded &&
-                 written >= count.min) {
-        grammar.Add(rest, {Closing(shape)});
-      }
+      if (written >= count.max) continue;
+      std::vector<Rule>& after = next[std::min(written + 1, most_counted)];
+      if (after.empty()) after.push_back(grammar.NewRule());
+      std::vector<Grammar::Symbol> symbols;
+      const std::string text = Separator(written) + entry.text;
+      if (!text.empty()) symbols.emplace_back(EbnfLiteral(text));
+      if (entry.value) symbols.emplace_back(*entry.value);
+      symbols.emplace_back(after[0]);
+      AddToEach(rules, symbols, grammar);
     }
+    if (entry.presence == Presence::kOptional) Skip(here, next, grammar);
     here = std::move(next);
   }
-  for (const auto& [written, rest] : here) {
-    if (written >= count.min) grammar.Add(rest, {Closing(shape)});
-    if (shape.other) AddOthers(shape, written, rest, grammar);
+  for (const auto& [written, rules] : here) {
+    const Rule end = Join(rules, grammar);
+    if (written >= count.min) grammar.Add(end, {Closing(shape)});
+    if (shape.other) AddOthers(shape, written, end, grammar);
   }
 }
 

@@ -138,7 +138,7 @@ class Generator:
 
     def string(self) -> Schema:
         options: list[Schema] = [
-            {"minLength": self.random.randint(0, 3), "maxLength": self.random.randint(3, 12)},
+            {"minLength": self.random.randint(0, 3), "maxLength": self.random.randint(3, 24)},
             {"pattern": self.random.choice(PATTERNS)},
             {"pattern": self.random.choice(OPEN_PATTERNS), "maxLength": 6},
             {"format": self.random.choice(FORMATS)},

@@ -175,7 +175,7 @@ TEST_F(ChatTest, NamesTheFieldThatIsWrong) {
       {"chat_template_kwargs", "[]", "must be an object"},
       {"chat_template_kwargs", R"({"messages": []})", "cannot replace"},
       {"chat_template", R"("x")", "not supported"},
-      {"response_format", R"({"type": "json_object"})", "not supported"},
+      {"response_format", R"({"type": "xml"})", "must be 'text'"},
       {"modalities", R"(["audio"])", "not supported"},
   };
   for (const auto& [field, value, message] : cases) {

@@ -84,7 +84,7 @@ TEST_F(GatewayTest, NamesTheFieldThatIsWrong) {
       {"min_p", "1.5", "from 0 to 1"},
       {"min_tokens", "-1", "from 0"},
       {"min_tokens", "17", "'max_tokens' is 16"},
-      {"response_format", R"({"type": "json_object"})", "not supported"},
+      {"response_format", R"({"type": "xml"})", "must be 'text'"},
   };
   for (const auto& [field, value, message] : cases) {
     const char* prompt = field == "prompt" ? "" : R"("prompt": "a", )";

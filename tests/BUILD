@@ -86,6 +86,27 @@ pytest_test(
 )
 
 pytest_test(
+    name = "structured_output_test",
+    size = "large",
+    data = [
+        "//cli:tenon",
+        "//tests/support:schemas",
+        "//tests/support:server",
+    ],
+)
+
+pytest_test(
+    name = "varied_schemas_test",
+    size = "large",
+    data = [
+        "//cli:tenon",
+        "//tests/support:schemas",
+        "//tests/support:server",
+    ],
+    tags = ["manual"],
+)
+
+pytest_test(
     name = "pack_command_test",
     size = "small",
     data = [

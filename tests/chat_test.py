@@ -157,7 +157,7 @@ def test_min_tokens_holds_off_the_end(client):
     ("fields", "param"),
     [
         ({"tools": [{"type": "function", "function": {"name": "f"}}]}, "tools"),
-        ({"response_format": {"type": "json_object"}}, "response_format"),
+        ({"response_format": {"type": "xml"}}, "response_format"),
         ({"messages": [{"role": "user", "content": [{"type": "image_url"}]}]}, "messages"),
         ({"logit_bias": {"49152": 1}}, "logit_bias"),
         ({"frequency_penalty": 1e30}, "frequency_penalty"),

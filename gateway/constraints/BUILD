@@ -93,6 +93,25 @@ cc_library(
 )
 
 cc_library(
+    name = "keyword_values",
+    srcs = ["keyword_values.cc"],
+    hdrs = ["keyword_values.h"],
+    deps = [
+        ":checked_rule",
+        ":count",
+        ":formats",
+        ":json_pointer",
+        ":json_value",
+        ":languages",
+        ":numbers",
+        "//common:status",
+        "//gateway/text:utf8",
+        "@deps//:abseil",
+        "@deps//:json",
+    ],
+)
+
+cc_library(
     name = "language_rules",
     srcs = ["language_rules.cc"],
     hdrs = ["language_rules.h"],
@@ -171,9 +190,9 @@ cc_library(
     deps = [
         ":checked_rule",
         ":count",
-        ":formats",
         ":json_pointer",
         ":json_value",
+        ":keyword_values",
         ":languages",
         ":numbers",
         ":regex",

@@ -43,20 +43,26 @@ const Schema* Conjunction::Choice() const {
   return nullptr;
 }
 
-Conjunction Conjunction::Choose(const Schema* branch) const {
-  std::vector<const Schema*> schemas = schemas_;
-  std::ranges::replace(schemas, Choice(), branch);
-  return {schemas, *languages_};
+Conjunction Conjunction::Choose(
+    const std::vector<const Schema*>& branches) const {
+  // Only the branches are unfolded: the others would bring the choice back.
+  Conjunction chosen(branches, *languages_);
+  if (!languages_->budget().Spend(2 * schemas_.size())) return chosen;
+  const absl::flat_hash_set<const Schema*> present(schemas_.begin(),
+                                                   schemas_.end());
+  std::vector<const Schema*>& all = chosen.schemas_;
+  std::erase_if(all, [&](const Schema* one) { return present.contains(one); });
+  const auto choice = std::ranges::find(schemas_, Choice());
+  all.insert(all.begin(), schemas_.begin(), choice);
+  all.insert(all.end(), choice + 1, schemas_.end());
+  return chosen;
 }
 
 absl::Status Conjunction::CheckBranchesExclusive() const {
   const Schema& choice = *Choice();
   for (size_t i = 0; i < choice.branches.size(); ++i) {
-    std::vector<const Schema*> pair = Choose(choice.branches[i]).schemas_;
-    pair.emplace_back();
     for (size_t j = 0; j < i; ++j) {
-      pair.back() = choice.branches[j];
-      const Conjunction both(pair, *languages_);
+      const Conjunction both = Choose({choice.branches[i], choice.branches[j]});
       // A tag near the top is found without a look at all that lies deeper.
       int levels = 0;
       while (levels <= kMaxLevels && !both.Impossible(levels, kMaxChoices)) {
@@ -96,7 +102,7 @@ bool Conjunction::Impossible(int levels, int choices) const {
   const Schema* choice = Choice();
   return choice != nullptr && choices > 0 &&
          std::ranges::all_of(choice->branches, [&](const Schema* branch) {
-           return Choose(branch).Impossible(levels, choices - 1);
+           return Choose({branch}).Impossible(levels, choices - 1);
          });
 }
 

@@ -25,8 +25,8 @@ class Conjunction {
 
   // The first that has branches, or null.
   const Schema* Choice() const;
-  // With `branch` in the place of Choice().
-  Conjunction Choose(const Schema* branch) const;
+  // With `branches` in the place of Choice().
+  Conjunction Choose(const std::vector<const Schema*>& branches) const;
   // Fails unless it can tell that no value fits two branches of Choice().
   absl::Status CheckBranchesExclusive() const;
 

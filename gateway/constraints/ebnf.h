@@ -51,9 +51,11 @@ class Grammar {
   Rule NewRule();
   void Add(Rule rule, const std::vector<Symbol>& alternative);
 
-  // Has XGrammar end `rule` within `count` code points, or as soon after that as
-  // it can end.
-  void LimitLength(Rule rule, int count) { rules_[rule.index].max_chars = count; }
+  // Has XGrammar end `rule` within `count` code points, or as soon after that
+  // as it can end.
+  void LimitLength(Rule rule, int count) {
+    rules_[rule.index].max_chars = count;
+  }
   // Tells XGrammar what always follows `rule`, which makes its masks quicker.
   void SetFollower(Rule rule, std::string expression) {
     rules_[rule.index].follower = std::move(expression);
@@ -80,8 +82,8 @@ class Grammar {
   };
   struct Definition {
     bool live = false;
-std::optional<int> max_chars;
-std::string follower;
+    std::optional<int> max_chars;
+    std::string follower;
     // Indexes into `alternatives_`: its own, and those that wait for it.
     std::vector<size_t> alternatives;
     std::vector<size_t> waiting;

@@ -66,7 +66,7 @@ std::optional<std::string> Pattern(std::string_view format) {
   }
   if (format == "ipv4") return absl::StrCat(kOctet, R"((\.)", kOctet, "){3}");
   if (format == "ipv6") return Ipv6();
-  if (format == "hostname") return std::string(kHost);
+  if (format == "hostname") return absl::StrCat("(?=.{0,63}$)", kHost);
   if (format == "email") return absl::StrCat(R"(\w+([.+-]\w+)*@)", kHost);
   if (format == "uri" || format == "uri-reference") {
     constexpr std::string_view kRest =

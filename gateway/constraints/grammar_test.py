@@ -100,12 +100,20 @@ def tangled_schema(rng, depth):
     return {keyword: makers[keyword]() for keyword in keywords}
 
 
-def test_tangled_schemas_are_refused_or_give_only_valid_texts(ask):
+def test_tangled_schemas_are_refused_or_agree_with_jsonschema(ask):
+    probes = [spell(value) for value in [None, True, "", "a", "ab", [], {}]]
     accepted = 0
-    for seed in range(300):
-        with contextlib.suppress(RefusedError):
-            accepted += bool(check_walks(ask, tangled_schema(random.Random(seed), 1), walks=12))
-    assert accepted > 200
+    for seed in range(1000):
+        schema = tangled_schema(random.Random(seed), 1 + seed % 2)
+        try:
+            found = ask(schema=schema, probes=probes)[1]
+            accepted += bool(check_walks(ask, schema, walks=8))
+        except RefusedError as error:
+            if "allows nothing" not in str(error):
+                continue
+            found = []
+        assert found == [text for text in probes if not faults(text, schema)], schema
+    assert accepted > 600
 
 
 @pytest.mark.parametrize("kind", ["integer", "number"])
@@ -196,6 +204,8 @@ def test_choices_are_exact(ask):
         ({"format": "date"}, ["2024-02-29", "2000-02-29"], ["1900-02-29", "2025-04-31"]),
         ({"format": "email"}, ["a.b+c@mail.example.org"], ["a@b", "a..b@example.org"]),
         ({"format": "uri"}, ["https://example.org:8080/a%20b?c=d#e"], ["example.org"]),
+        ({"type": "object", "anyOf": [{"required": ["a"]}, {"required": ["b"]}]}, [{"b": 1}], [{}]),
+        ({"format": "hostname"}, ["a-b.example.org"], ["a-.org", "a" * 64 + ".org"]),
         ({"format": "int32"}, [2**31 - 1, -(2**31)], [2**31]),
         ({"exclusiveMinimum": 0}, [6.02e23, 1e-7, 0.001], [0, 0.0, -1e-7]),
         ({"$schema": DRAFT_7, "items": [{"const": 1}], "additionalItems": False}, [[1]], [[1, 1]]),

@@ -1,6 +1,7 @@
 #ifndef TENON_GATEWAY_CONSTRAINTS_JSON_POINTER_H_
 #define TENON_GATEWAY_CONSTRAINTS_JSON_POINTER_H_
 
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>

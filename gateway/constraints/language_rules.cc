@@ -77,9 +77,10 @@ void AddUnicodeEscapes(Rule string, Grammar& grammar) {
                        string});
 }
 
-// Adds up to `max` characters of `rest` and a quote, if `rest` is any run of one
-// class. With a rule for each count, each token would need a new pass over the
-// vocabulary. XGrammar counts an escape as two, which errs on the safe side.
+// Adds up to `max` characters of `rest` and a quote, if `rest` is any run of
+// one class. With a rule for each count, each token would need a new pass over
+// the vocabulary. XGrammar counts an escape as two, which errs on the safe
+// side.
 bool AddLimitedRun(Rule rule, Language rest, int max, Grammar& grammar) {
   const Languages::Moves moves = grammar.languages().Next(rest);
   if (!moves.accepts || moves.steps.size() != 1 ||

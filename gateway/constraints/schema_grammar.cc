@@ -58,7 +58,7 @@ class RuleWriter {
       }
       for (const Schema* branch : choice->branches) {
         if (grammar_.budget().exhausted()) break;
-        grammar_.Add(rule, {RuleFor(value.Choose(branch))});
+        grammar_.Add(rule, {RuleFor(value.Choose({branch}))});
       }
       return absl::OkStatus();
     }

@@ -83,6 +83,7 @@ cc_library(
     hdrs = ["completion_request.h"],
     deps = [
         ":generation_request",
+        ":output_format",
         ":request_fields",
         "//common:status",
         "//gateway/generation:request_limits",

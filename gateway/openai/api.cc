@@ -33,8 +33,9 @@ class Api {
   absl::StatusOr<Prepared> Complete(const Call& call) const {
     TENON_ASSIGN_OR_RETURN(const JsonDocument body, Parse(call));
     TENON_RETURN_IF_ERROR(RequireGenerator(call.model));
-    TENON_ASSIGN_OR_RETURN(const GenerationRequest request,
-                           ReadCompletionRequest(body.root(), call.limits));
+    TENON_ASSIGN_OR_RETURN(
+        const GenerationRequest request,
+        ReadCompletionRequest(body.root(), call.body, call.limits));
     TENON_ASSIGN_OR_RETURN(Generation generation, Generate(request, call));
     TENON_ASSIGN_OR_RETURN(
         ResponseLayout layout,

@@ -1,18 +1,22 @@
 #include "gateway/openai/completion_request.h"
 
 #include <cstdint>
+#include <string_view>
 
 #include "common/status.h"
+#include "gateway/openai/output_format.h"
 #include "gateway/openai/request_fields.h"
 
 namespace tenon::gateway::openai {
 
 absl::StatusOr<GenerationRequest> ReadCompletionRequest(
-    JsonField body, const RequestLimits& limits) {
+    JsonField body, std::string_view body_text, const RequestLimits& limits) {
   GenerationRequest request;
   GenerationSpec& spec = request.spec;
   TENON_RETURN_IF_ERROR(RequireNeutral(body["suffix"], R"("")"));
   TENON_RETURN_IF_ERROR(ReadSharedFields(body, limits, request));
+  TENON_ASSIGN_OR_RETURN(spec.constraint,
+                         ReadOutputConstraint(body, body_text));
   TENON_ASSIGN_OR_RETURN(spec.prompts, ReadPrompts(body["prompt"], limits));
   TENON_ASSIGN_OR_RETURN(request.echo, body["echo"].BoolOr(false));
   if (const JsonField field = body["max_tokens"]; field.present()) {

@@ -34,9 +34,7 @@ constexpr UnsupportedField kUnsupportedFields[] = {
     {"logits_processors", "[]"},
     {"prompt_embeds", "null"},
     {"prompt_logprobs", "null"},
-    {"response_format", R"({"type": "text"})"},
     {"return_tokens_as_token_ids", "false"},
-    {"structured_outputs", "null"},
     {"truncate_prompt_tokens", "null"},
     {"use_beam_search", "false"},
 };

@@ -61,11 +61,14 @@ cc_library(
 
 cc_library(
     name = "run_service",
+    srcs = ["run_service.cc"],
     hdrs = ["run_service.h"],
     deps = [
         ":shutdown",
         "//common:rpc",
+        "//common:service_state",
         "//common:status",
+        "//common:tls",
         "@deps//:abseil",
     ],
 )
@@ -132,6 +135,7 @@ cc_library(
         ":flags",
         ":local_services",
         ":run_gateway",
+        ":service_flags",
         "//common:status",
         "//gateway:generate_text",
         "//scheduler:client",
@@ -215,9 +219,12 @@ cc_library(
         ":command",
         ":flags",
         ":run_gateway",
+        ":service_flags",
+        "//common:retry",
         "//common:rpc",
         "//common:status",
         "//models:checkpoint",
+        "//scheduler:probe",
     ],
 )
 
@@ -229,9 +236,11 @@ cc_library(
         ":command",
         ":flags",
         ":run_service",
+        ":service_flags",
         "//common:rpc",
         "//common:status",
         "//kernels:backends",
+        "//kernels:model_root",
         "//kernels:service",
     ],
 )
@@ -242,9 +251,8 @@ cc_library(
     visibility = ["//planner:__pkg__"],
     deps = [
         ":command",
-        ":flags",
         ":run_service",
-        "//common:rpc",
+        ":service_flags",
         "//planner:service",
     ],
 )
@@ -257,6 +265,7 @@ cc_library(
         ":command",
         ":flags",
         ":run_service",
+        ":service_flags",
         ":start_scheduler",
         "//common:rpc",
         "//common:status",
@@ -282,10 +291,34 @@ cc_library(
 )
 
 cc_library(
+    name = "service_flags",
+    srcs = ["service_flags.cc"],
+    hdrs = ["service_flags.h"],
+    copts = ["-O0"],
+    deps = [
+        ":command",
+        ":run_service",
+        ":seconds_flag",
+        "//common:tls",
+        "//tools:cli11",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
     name = "size_flag",
     hdrs = ["size_flag.h"],
     deps = [
         "//common:byte_size",
+        "//tools:cli11",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "seconds_flag",
+    hdrs = ["seconds_flag.h"],
+    deps = [
         "//tools:cli11",
         "@deps//:abseil",
     ],

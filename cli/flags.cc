@@ -19,17 +19,6 @@ namespace {
 
 constexpr int kMaxThreads = 1024;
 
-struct ServiceAddress {
-  const char* name;
-  const char* default_address;
-};
-
-ServiceAddress AddressOf(Service service) {
-  if (service == Service::kScheduler) return {"scheduler", "127.0.0.1:8101"};
-  if (service == Service::kPlanner) return {"planner", "127.0.0.1:8102"};
-  return {"kernels", "127.0.0.1:8103"};
-}
-
 void AddCount(CLI::App& app, const std::string& name,
               const std::function<void(const int&)>& set,
               const std::string& help) {
@@ -197,21 +186,6 @@ void AddChatFlags(CLI::App& app, gateway::ChatOptions& options) {
       "The most tokens in an answer (default: what the context leaves)");
   AddSamplingFlags(app, options.temperature, options.seed);
   AddChatTemplateFlag(app, options.chat_template_file);
-}
-
-void AddListenFlag(CLI::App& app, Service service, std::string& address) {
-  address = AddressOf(service).default_address;
-  app.add_option("--listen", address,
-                 "Where to serve gRPC: host:port or unix:path")
-      ->capture_default_str();
-}
-
-void AddAddressFlag(CLI::App& app, Service service, std::string& address) {
-  const auto [name, default_address] = AddressOf(service);
-  address = default_address;
-  app.add_option(absl::StrCat("--", name), address,
-                 absl::StrCat("The address of //", name, ":server"))
-      ->capture_default_str();
 }
 
 }  // namespace tenon::cli

@@ -26,14 +26,6 @@ void AddGatewayFlags(CLI::App& app, gateway::GatewayOptions& options);
 void AddGenerateFlags(CLI::App& app, gateway::GenerateTextOptions& options);
 void AddChatFlags(CLI::App& app, gateway::ChatOptions& options);
 
-enum class Service { kKernels, kPlanner, kScheduler };
-
-// --listen, for the service's own binary.
-void AddListenFlag(CLI::App& app, Service service, std::string& address);
-
-// --kernels, --planner or --scheduler, for a binary that calls the service.
-void AddAddressFlag(CLI::App& app, Service service, std::string& address);
-
 }  // namespace tenon::cli
 
 #endif  // TENON_CLI_FLAGS_H_

@@ -1,14 +1,19 @@
 // The main of //gateway:server.
 
 #include <memory>
+#include <stop_token>
 #include <string>
+#include <thread>
 
 #include "cli/command.h"
 #include "cli/flags.h"
 #include "cli/run_gateway.h"
+#include "cli/service_flags.h"
+#include "common/retry.h"
 #include "common/rpc.h"
 #include "common/status.h"
 #include "models/checkpoint.h"
+#include "scheduler/probe.h"
 
 namespace tenon::cli {
 namespace {
@@ -17,19 +22,28 @@ Action Declare(CLI::App& app) {
   struct Flags {
     std::string model;
     std::string scheduler;
+    TlsFiles mutual_tls;
     gateway::GatewayOptions options;
   };
   const auto flags = std::make_shared<Flags>();
   AddModelArgument(app, flags->model);
   AddAddressFlag(app, Service::kScheduler, flags->scheduler);
+  AddMutualTlsFlags(app, flags->mutual_tls);
   AddGatewayFlags(app, flags->options);
   return [flags]() -> absl::Status {
+    TENON_ASSIGN_OR_RETURN(const RpcChannel channel,
+                           ConnectTo(flags->scheduler, flags->mutual_tls));
     TENON_ASSIGN_OR_RETURN(
         const std::string folder,
         models::LocateCheckpoint(flags->model,
                                  models::CheckpointFiles::kWithoutWeights));
+    const std::jthread explain_waiting([&](const std::stop_token& stop) {
+      RetryWithBackoff(
+          "the scheduler", [&] { return scheduler::Probe(channel, stop); },
+          stop);
+    });
     return RunGateway(flags->options, flags->model, folder,
-                      [&] { return ConnectTo(flags->scheduler); });
+                      [&] { return channel; });
   };
 }
 

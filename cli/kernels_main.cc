@@ -3,31 +3,52 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "cli/command.h"
 #include "cli/flags.h"
 #include "cli/run_service.h"
+#include "cli/service_flags.h"
 #include "common/rpc.h"
 #include "common/status.h"
 #include "kernels/backends.h"
+#include "kernels/model_root.h"
 #include "kernels/service.h"
 
 namespace tenon::cli {
 namespace {
 
+struct Flags {
+  HostOptions host;
+  kernels::BackendOptions backend;
+  std::vector<std::string> model_roots;
+  kernels::ServiceOptions service;
+};
+
+absl::StatusOr<RpcService> MakeService(Flags flags) {
+  if (flags.model_roots.empty()) {
+    if (!IsLoopbackAddress(flags.host.address)) {
+      return InvalidArgument(flags.host.address,
+                             " is not a loopback address, so --model-root must "
+                             "say which folder holds the weights");
+    }
+    flags.model_roots = {"/"};
+  }
+  TENON_ASSIGN_OR_RETURN(flags.service.model_root,
+                         kernels::ModelRoot::Create(flags.model_roots));
+  TENON_ASSIGN_OR_RETURN(std::unique_ptr<kernels::Backend> backend,
+                         kernels::CreateBackend(flags.backend));
+  return kernels::MakeService(std::move(backend), std::move(flags.service));
+}
+
 Action Declare(CLI::App& app) {
-  struct Flags {
-    std::string address;
-    kernels::BackendOptions backend;
-  };
   const auto flags = std::make_shared<Flags>();
-  AddListenFlag(app, Service::kKernels, flags->address);
+  AddHostFlags(app, Service::kKernels, flags->host);
   AddBackendFlags(app, flags->backend);
-  return [flags]() -> absl::Status {
-    TENON_ASSIGN_OR_RETURN(std::unique_ptr<kernels::Backend> backend,
-                           kernels::CreateBackend(flags->backend));
-    return RunService(RpcServer::Start(kernels::MakeService(std::move(backend)),
-                                       flags->address));
+  AddModelRootFlag(app, flags->model_roots);
+  AddStepTimeoutFlag(app, flags->service.step_timeout);
+  return [flags] {
+    return RunService(flags->host, [&] { return MakeService(*flags); });
   };
 }
 

@@ -36,10 +36,14 @@ absl::StatusOr<LocalServices> PrepareLocalServices(const ModelFlags& flags) {
 
 absl::StatusOr<RpcChannel> LoadModel(const ModelFlags& flags,
                                      LocalServices& services) {
-  TENON_ASSIGN_OR_RETURN(services.scheduler,
-                         StartScheduler(services.folder, flags.scheduler,
+  SchedulerSetup setup = flags.scheduler;
+  setup.options.recovery.is_in_process = true;
+  TENON_ASSIGN_OR_RETURN(RpcService scheduler,
+                         StartScheduler(services.folder, setup,
                                         services.planner->InProcessChannel(),
                                         services.kernels->InProcessChannel()));
+  TENON_ASSIGN_OR_RETURN(services.scheduler,
+                         RpcServer::Start(std::move(scheduler)));
   return services.scheduler->InProcessChannel();
 }
 

@@ -9,6 +9,7 @@
 #include "cli/flags.h"
 #include "cli/local_services.h"
 #include "cli/run_gateway.h"
+#include "cli/service_flags.h"
 #include "common/status.h"
 #include "gateway/generate_text.h"
 #include "scheduler/client.h"
@@ -22,6 +23,7 @@ Action AddServeCommand(CLI::App& app) {
   options->hosts_scheduler = true;
   AddGatewayFlags(app, *options);
   AddSchedulerFlags(app, flags->scheduler.options);
+  AddStepTimeoutFlag(app, flags->scheduler.options.recovery.step_timeout);
   return [flags, options]() -> absl::Status {
     TENON_ASSIGN_OR_RETURN(LocalServices services,
                            PrepareLocalServices(*flags));

@@ -1,23 +1,19 @@
 // The main of //planner:server.
 
 #include <memory>
-#include <string>
 
 #include "cli/command.h"
-#include "cli/flags.h"
 #include "cli/run_service.h"
-#include "common/rpc.h"
+#include "cli/service_flags.h"
 #include "planner/service.h"
 
 namespace tenon::cli {
 namespace {
 
 Action Declare(CLI::App& app) {
-  const auto address = std::make_shared<std::string>();
-  AddListenFlag(app, Service::kPlanner, *address);
-  return [address] {
-    return RunService(RpcServer::Start(planner::MakeService(), *address));
-  };
+  const auto host = std::make_shared<HostOptions>();
+  AddHostFlags(app, Service::kPlanner, *host);
+  return [host] { return RunService(*host, planner::MakeService); };
 }
 
 }  // namespace

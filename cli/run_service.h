@@ -1,22 +1,34 @@
+// The life of an internal service in a process of its own.
+
 #ifndef TENON_CLI_RUN_SERVICE_H_
 #define TENON_CLI_RUN_SERVICE_H_
 
-#include <memory>
+#include <string>
 
-#include "absl/log/log.h"
-#include "cli/shutdown.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "common/rpc.h"
-#include "common/status.h"
+#include "common/tls.h"
 
 namespace tenon::cli {
 
-// Announces a service that has started, and keeps it until shutdown.
-inline absl::Status RunService(
-    absl::StatusOr<std::unique_ptr<RpcServer>> server) {
-  TENON_RETURN_IF_ERROR(server.status());
-  LOG(INFO) << "Listening on " << (*server)->address();
-  return WaitForShutdown();
-}
+struct HostOptions {
+  // As in its .proto file, with the package.
+  std::string service_name;
+  std::string address;
+  TlsFiles tls;
+  // Whether an address beyond loopback may do without `tls`.
+  bool allow_insecure = false;
+  absl::Duration drain_timeout = absl::Seconds(30);
+};
+
+// Checks the options, makes the service and serves it until shutdown, and then
+// drains it. If it cannot be stopped in time, this ends the process.
+absl::Status RunService(
+    const HostOptions& options,
+    absl::FunctionRef<absl::StatusOr<RpcService>()> make_service);
 
 }  // namespace tenon::cli
 

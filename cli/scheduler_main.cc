@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/flags.h"
 #include "cli/run_service.h"
+#include "cli/service_flags.h"
 #include "cli/start_scheduler.h"
 #include "common/rpc.h"
 #include "common/status.h"
@@ -15,28 +16,39 @@
 namespace tenon::cli {
 namespace {
 
+struct Flags {
+  std::string model;
+  HostOptions host;
+  std::string planner;
+  std::string kernels;
+  SchedulerSetup setup;
+};
+
+absl::StatusOr<RpcService> MakeService(const Flags& flags) {
+  TENON_ASSIGN_OR_RETURN(const RpcChannel planner,
+                         ConnectTo(flags.planner, flags.host.tls));
+  TENON_ASSIGN_OR_RETURN(const RpcChannel kernels,
+                         ConnectTo(flags.kernels, flags.host.tls));
+  TENON_ASSIGN_OR_RETURN(
+      const std::string folder,
+      models::LocateCheckpoint(flags.model, models::CheckpointFiles::kAll));
+  return StartScheduler(folder, flags.setup, planner, kernels);
+}
+
 Action Declare(CLI::App& app) {
-  struct Flags {
-    std::string model;
-    std::string planner;
-    std::string kernels;
-    SchedulerSetup setup;
-  };
   const auto flags = std::make_shared<Flags>();
   AddModelArgument(app, flags->model);
   AddCheckpointFlags(app, flags->setup.max_header_bytes);
-  AddListenFlag(app, Service::kScheduler, flags->setup.address);
+  AddHostFlags(app, Service::kScheduler, flags->host);
   AddAddressFlag(app, Service::kPlanner, flags->planner);
   AddAddressFlag(app, Service::kKernels, flags->kernels);
   AddPlanFlags(app, flags->setup.plan);
   AddSchedulerFlags(app, flags->setup.options);
-  return [flags]() -> absl::Status {
-    TENON_ASSIGN_OR_RETURN(
-        const std::string folder,
-        models::LocateCheckpoint(flags->model, models::CheckpointFiles::kAll));
-    return RunService(StartScheduler(folder, flags->setup,
-                                     ConnectTo(flags->planner),
-                                     ConnectTo(flags->kernels)));
+  scheduler::RecoveryOptions& recovery = flags->setup.options.recovery;
+  AddStepTimeoutFlag(app, recovery.step_timeout);
+  AddRecoveryTimeoutFlag(app, recovery.recovery_timeout);
+  return [flags] {
+    return RunService(flags->host, [&] { return MakeService(*flags); });
   };
 }
 

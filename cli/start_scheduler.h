@@ -2,7 +2,6 @@
 #define TENON_CLI_START_SCHEDULER_H_
 
 #include <cstdint>
-#include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -17,15 +16,14 @@ struct SchedulerSetup {
   int64_t max_header_bytes = models::kMaxSafetensorsHeaderBytes;
   planner::v1::PlanOptions plan;
   scheduler::SchedulerOptions options;
-  // Empty for a scheduler that only this process can reach.
-  std::string address;
 };
 
 // Loads the checkpoint in `folder` through the two other services, and starts a
-// scheduler for it. Losing the kernel service later calls Fail.
-absl::StatusOr<std::unique_ptr<RpcServer>> StartScheduler(
-    const std::string& folder, const SchedulerSetup& setup,
-    const RpcChannel& planner, const RpcChannel& kernels);
+// scheduler for it. Losing a kernel service of this process calls Fail.
+absl::StatusOr<RpcService> StartScheduler(const std::string& folder,
+                                          const SchedulerSetup& setup,
+                                          const RpcChannel& planner,
+                                          const RpcChannel& kernels);
 
 }  // namespace tenon::cli
 

@@ -279,3 +279,30 @@ cc_library(
     hdrs = ["stoppable_reactor.h"],
     deps = ["@deps//:grpc"],
 )
+
+cc_library(
+    name = "retry",
+    srcs = ["retry.cc"],
+    hdrs = ["retry.h"],
+    deps = ["@deps//:abseil"],
+)
+
+cc_library(
+    name = "service_state",
+    srcs = ["service_state.cc"],
+    hdrs = ["service_state.h"],
+    deps = [
+        ":rpc",
+        "@deps//:grpc",
+    ],
+)
+
+cc_test(
+    name = "rpc_test",
+    size = "small",
+    srcs = ["rpc_test.cc"],
+    deps = [
+        ":rpc",
+        "@deps//:gtest_main",
+    ],
+)

@@ -233,13 +233,17 @@ cc_library(
         "//tests:__subpackages__",
     ],
     deps = [
+        ":activity",
         ":backend",
         ":device_description",
         ":executor",
         ":kernels_proto_grpc",
+        ":model_root",
         ":step_reader",
         "//common:rpc",
+        "//common:service_state",
         "//common:status",
+        "//common:stoppable_reactor",
         "//kernels/exported:declarations",
         "//kernels/exported:frame",
         "//kernels/exported:model",
@@ -354,6 +358,29 @@ cc_library(
     hdrs = ["step_reader.h"],
     deps = [
         ":kernels_proto",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "activity",
+    hdrs = ["activity.h"],
+    deps = ["@deps//:abseil"],
+)
+
+cc_library(
+    name = "model_root",
+    srcs = ["model_root.cc"],
+    hdrs = ["model_root.h"],
+    visibility = [
+        "//cli:__pkg__",
+        "//tests:__pkg__",
+    ],
+    deps = [
+        "//common:exported_proto",
+        "//common:ir",
+        "//common:mapped_file",
         "//common:status",
         "@deps//:abseil",
     ],

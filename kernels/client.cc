@@ -1,18 +1,38 @@
 #include "kernels/client.h"
 
-#include <chrono>
 #include <deque>
 #include <memory>
+#include <stop_token>
 #include <thread>
 #include <utility>
 
 #include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
 #include "common/status.h"
 #include "grpcpp/grpcpp.h"
 #include "kernels/kernels.grpc.pb.h"
 
 namespace tenon::kernels {
 namespace {
+
+constexpr absl::Duration kDescribeTimeout = absl::Seconds(30);
+constexpr absl::Duration kLoadTimeout = absl::Minutes(30);
+
+template <typename Request, typename Response>
+absl::StatusOr<Response> Call(
+    const RpcChannel& channel,
+    grpc::Status (v1::Kernels::Stub::*method)(grpc::ClientContext*,
+                                              const Request&, Response*),
+    const Request& request, absl::Duration timeout,
+    const std::stop_token& stop = {}) {
+  grpc::ClientContext context;
+  context.set_deadline(absl::ToChronoTime(absl::Now() + timeout));
+  const std::stop_callback cancel(stop, [&context] { context.TryCancel(); });
+  v1::Kernels::Stub stub(channel);
+  Response response;
+  TENON_RETURN_IF_ERROR(FromGrpc((stub.*method)(&context, request, &response)));
+  return response;
+}
 
 // A blocking write would not do: in process it returns only when the service
 // reads, which a CPU's does between steps.
@@ -83,55 +103,36 @@ class GrpcStepStream : public StepStream {
 
 absl::StatusOr<v1::DescribeDeviceResponse> RequestDescription(
     const RpcChannel& channel) {
-  grpc::ClientContext context;
-  context.set_wait_for_ready(true);
-  context.set_deadline(std::chrono::system_clock::now() +
-                       std::chrono::minutes(1));
-  v1::DescribeDeviceResponse response;
-  TENON_RETURN_IF_ERROR(
-      WithContext(FromGrpc(v1::Kernels::Stub(channel).DescribeDevice(
-                      &context, {}, &response)),
-                  "cannot reach the kernel service"));
-  return response;
+  return Call(channel, &v1::Kernels::Stub::DescribeDevice,
+              v1::DescribeDeviceRequest(), kDescribeTimeout);
 }
 
-absl::StatusOr<ir::DeviceDescription> RequestDevice(const RpcChannel& channel) {
-  TENON_ASSIGN_OR_RETURN(v1::DescribeDeviceResponse response,
-                         RequestDescription(channel));
-  return std::move(*response.mutable_device());
-}
-
-absl::Status LoadProgram(const RpcChannel& channel,
-                         const ir::Program& program) {
-  grpc::ClientContext context;
+absl::Status LoadProgram(const RpcChannel& channel, const ir::Program& program,
+                         const std::stop_token& stop) {
   v1::LoadRequest request;
   *request.mutable_program() = program;
-  v1::LoadResponse response;
-  return FromGrpc(
-      v1::Kernels::Stub(channel).Load(&context, request, &response));
+  return Call(channel, &v1::Kernels::Stub::Load, request, kLoadTimeout, stop)
+      .status();
+}
+
+absl::Status LoadExported(const RpcChannel& channel,
+                          const ir::ExportedProgram& program,
+                          const std::stop_token& stop) {
+  v1::LoadExportedRequest request;
+  *request.mutable_program() = program;
+  return Call(channel, &v1::Kernels::Stub::LoadExported, request, kLoadTimeout,
+              stop)
+      .status();
 }
 
 std::unique_ptr<StepStream> OpenStepStream(const RpcChannel& channel) {
   return std::make_unique<GrpcStepStream>(channel);
 }
 
-absl::Status LoadExported(const RpcChannel& channel,
-                          const ir::ExportedProgram& program) {
-  grpc::ClientContext context;
-  v1::LoadExportedRequest request;
-  *request.mutable_program() = program;
-  v1::LoadResponse response;
-  return FromGrpc(
-      v1::Kernels::Stub(channel).LoadExported(&context, request, &response));
-}
-
 absl::StatusOr<v1::RunExportedResponse> RunExported(
-    const RpcChannel& channel, const v1::RunExportedRequest& request) {
-  grpc::ClientContext context;
-  v1::RunExportedResponse response;
-  TENON_RETURN_IF_ERROR(FromGrpc(
-      v1::Kernels::Stub(channel).RunExported(&context, request, &response)));
-  return response;
+    const RpcChannel& channel, const v1::RunExportedRequest& request,
+    absl::Duration timeout) {
+  return Call(channel, &v1::Kernels::Stub::RunExported, request, timeout);
 }
 
 }  // namespace tenon::kernels

@@ -2,9 +2,11 @@
 #define TENON_KERNELS_CLIENT_H_
 
 #include <memory>
+#include <stop_token>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "common/ir.h"
 #include "common/rpc.h"
 #include "kernels/kernels.pb.h"
@@ -26,21 +28,24 @@ class StepStream {
   virtual void Cancel() = 0;
 };
 
-// These wait a minute for the service to come up.
+// None of these waits for a service that is down: they fail with Unavailable.
+
 absl::StatusOr<v1::DescribeDeviceResponse> RequestDescription(
     const RpcChannel& channel);
-absl::StatusOr<ir::DeviceDescription> RequestDevice(const RpcChannel& channel);
 
-absl::Status LoadProgram(const RpcChannel& channel, const ir::Program& program);
+// A load has half an hour. It fails with Cancelled if a stop is requested.
+absl::Status LoadProgram(const RpcChannel& channel, const ir::Program& program,
+                         const std::stop_token& stop = {});
+absl::Status LoadExported(const RpcChannel& channel,
+                          const ir::ExportedProgram& program,
+                          const std::stop_token& stop = {});
 
 std::unique_ptr<StepStream> OpenStepStream(const RpcChannel& channel);
 
-absl::Status LoadExported(const RpcChannel& channel,
-                          const ir::ExportedProgram& program);
-
 // Blocks until the run is done. Calls from several threads take turns.
 absl::StatusOr<v1::RunExportedResponse> RunExported(
-    const RpcChannel& channel, const v1::RunExportedRequest& request);
+    const RpcChannel& channel, const v1::RunExportedRequest& request,
+    absl::Duration timeout = absl::InfiniteDuration());
 
 }  // namespace tenon::kernels
 

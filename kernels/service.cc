@@ -6,10 +6,14 @@
 #include <thread>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/log/log.h"
 #include "absl/synchronization/mutex.h"
+#include "common/service_state.h"
 #include "common/status.h"
+#include "common/stoppable_reactor.h"
 #include "grpcpp/grpcpp.h"
+#include "kernels/activity.h"
 #include "kernels/device_description.h"
 #include "kernels/executor.h"
 #include "kernels/exported/declarations.h"
@@ -21,7 +25,33 @@
 namespace tenon::kernels {
 namespace {
 
-using Stream = grpc::ServerReaderWriter<v1::StepResult, v1::Step>;
+using GrpcStream = grpc::ServerReaderWriter<v1::StepResult, v1::Step>;
+
+// A busy scheduler leaves no such pause between its steps.
+constexpr absl::Duration kIdleTime = absl::Milliseconds(250);
+
+// A RunSteps call that reports to an Activity.
+class Stream {
+ public:
+  Stream(GrpcStream& stream, Activity& activity)
+      : stream_(stream), activity_(activity) {}
+  ~Stream() { activity_.OnCallEnded(); }
+
+  bool Read(v1::Step* step) {
+    if (!stream_.Read(step)) return false;
+    if (!step->slots().empty()) activity_.OnStepBegun();
+    return true;
+  }
+
+  void Write(const v1::StepResult& result) {
+    activity_.OnStepEnded();
+    stream_.Write(result);
+  }
+
+ private:
+  GrpcStream& stream_;
+  Activity& activity_;
+};
 
 // Long enough for the call of a client that has just left to wind down.
 constexpr std::chrono::seconds kWaitForOtherCall{5};
@@ -127,10 +157,15 @@ class OverlappedSteps {
   bool no_more_steps_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
-class KernelService : public v1::Kernels::Service {
+class KernelService : public v1::Kernels::Service, public ServiceState {
  public:
-  explicit KernelService(std::unique_ptr<Backend> backend)
-      : backend_(std::move(backend)) {}
+  KernelService(std::unique_ptr<Backend> backend, ServiceOptions options)
+      : backend_(std::move(backend)), options_(std::move(options)) {}
+
+  bool IsServing() const override {
+    return !activity_.IsStuckFor(options_.step_timeout);
+  }
+  bool IsBusy() const override { return !activity_.IsIdleFor(kIdleTime); }
 
   grpc::Status DescribeDevice(grpc::ServerContext* /*context*/,
                               const v1::DescribeDeviceRequest* /*request*/,
@@ -140,33 +175,37 @@ class KernelService : public v1::Kernels::Service {
     return grpc::Status::OK;
   }
 
-  grpc::Status Load(grpc::ServerContext* /*context*/,
+  grpc::Status Load(grpc::ServerContext* context,
                     const v1::LoadRequest* request,
                     v1::LoadResponse* /*response*/) override {
     return Exclusively([&]() -> absl::Status {
-      Unload();
+      TENON_RETURN_IF_ERROR(
+          PrepareToLoad(*context, *TakeOver(request).mutable_program()));
       TENON_ASSIGN_OR_RETURN(executor_,
                              Executor::Create(request->program(), *backend_));
       return absl::OkStatus();
     });
   }
 
-  grpc::Status RunSteps(grpc::ServerContext* context, Stream* stream) override {
+  grpc::Status RunSteps(grpc::ServerContext* context,
+                        GrpcStream* call) override {
     return Exclusively([&] {
       if (executor_ == nullptr)
         return absl::FailedPreconditionError("no program is loaded");
       executor_->ForgetSequences();
+      Stream stream(*call, activity_);
       return backend_->IsSynchronous()
-                 ? RunInTurn(*executor_, *stream)
-                 : OverlappedSteps(*executor_, *context, *stream).Run();
+                 ? RunInTurn(*executor_, stream)
+                 : OverlappedSteps(*executor_, *context, stream).Run();
     });
   }
 
-  grpc::Status LoadExported(grpc::ServerContext* /*context*/,
+  grpc::Status LoadExported(grpc::ServerContext* context,
                             const v1::LoadExportedRequest* request,
                             v1::LoadResponse* /*response*/) override {
     return Exclusively([&]() -> absl::Status {
-      Unload();
+      TENON_RETURN_IF_ERROR(
+          PrepareToLoad(*context, *TakeOver(request).mutable_program()));
       const ir::ExportedProgram& program = request->program();
       TENON_ASSIGN_OR_RETURN(std::unique_ptr<exported::Model> model,
                              exported::Model::Load(program, *backend_));
@@ -186,27 +225,38 @@ class KernelService : public v1::Kernels::Service {
       if (frame_ == nullptr) {
         return absl::FailedPreconditionError("no exported graph is loaded");
       }
+      activity_.OnStepBegun();
+      const absl::Cleanup ended = [this] { activity_.OnStepEnded(); };
       TENON_ASSIGN_OR_RETURN(*response, frame_->Run(*request));
       return absl::OkStatus();
     });
   }
 
  private:
-  // The old program's memory is part of the new one's budget.
-  void Unload() {
+  absl::Status PrepareToLoad(const grpc::ServerContext& context,
+                             auto& program) {
+    // A call that waited out a hang must not replace a later call's program.
+    if (context.IsCancelled()) return absl::CancelledError();
+    if (options_.model_root.has_value()) {
+      TENON_RETURN_IF_ERROR(options_.model_root->Confine(program));
+    }
+    // The old program's memory is part of the new one's budget.
     executor_.reset();
     frame_.reset();
     model_.reset();
+    return absl::OkStatus();
   }
 
   grpc::Status Exclusively(auto use_device) {
     const std::unique_lock lock(device_mutex_, kWaitForOtherCall);
     if (lock.owns_lock()) return ToGrpc(use_device());
     return {grpc::FAILED_PRECONDITION,
-            "another scheduler is using this kernel service"};
+            "another scheduler is using this kernel service, or a step hangs"};
   }
 
   std::unique_ptr<Backend> backend_;
+  const ServiceOptions options_;
+  Activity activity_;
   std::timed_mutex device_mutex_;
   std::unique_ptr<Executor> executor_;
   // Runs wait here for one another, however long each takes.
@@ -217,8 +267,10 @@ class KernelService : public v1::Kernels::Service {
 
 }  // namespace
 
-RpcService MakeService(std::unique_ptr<Backend> backend) {
-  return std::make_shared<KernelService>(std::move(backend));
+RpcService MakeService(std::unique_ptr<Backend> backend,
+                       ServiceOptions options) {
+  return std::make_shared<KernelService>(std::move(backend),
+                                         std::move(options));
 }
 
 }  // namespace tenon::kernels

@@ -1,9 +1,9 @@
 #include "planner/client.h"
 
-#include <chrono>
 #include <stop_token>
 #include <utility>
 
+#include "absl/time/clock.h"
 #include "common/rpc.h"
 #include "common/status.h"
 #include "grpcpp/channel.h"
@@ -14,25 +14,19 @@ namespace tenon::planner {
 absl::StatusOr<v1::PlanResponse> RequestPlan(const RpcChannel& channel,
                                              const v1::PlanRequest& request) {
   grpc::ClientContext context;
-  context.set_wait_for_ready(true);
-  context.set_deadline(std::chrono::system_clock::now() +
-                       std::chrono::minutes(1));
+  context.set_deadline(absl::ToChronoTime(absl::Now() + absl::Minutes(5)));
   v1::PlanResponse response;
-  absl::Status status =
-      FromGrpc(v1::Planner::Stub(channel).Plan(&context, request, &response));
-  if (absl::IsDeadlineExceeded(status) || absl::IsUnavailable(status)) {
-    return WithContext(status, "no answer from the planner");
-  }
-  if (!status.ok()) return status;
+  TENON_RETURN_IF_ERROR(
+      FromGrpc(v1::Planner::Stub(channel).Plan(&context, request, &response)));
   return response;
 }
 
 absl::StatusOr<ir::Layout> RequestLayout(const RpcChannel& channel,
                                          const ir::Layout& sizes,
-                                         const std::stop_token& stop) {
+                                         const std::stop_token& stop,
+                                         absl::Duration timeout) {
   grpc::ClientContext context;
-  context.set_deadline(std::chrono::system_clock::now() +
-                       std::chrono::seconds(10));
+  context.set_deadline(absl::ToChronoTime(absl::Now() + timeout));
   const std::stop_callback cancel(stop, [&context] { context.TryCancel(); });
   v1::PlanLayoutRequest request;
   *request.mutable_layout() = sizes;

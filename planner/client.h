@@ -4,6 +4,7 @@
 #include <stop_token>
 
 #include "absl/status/statusor.h"
+#include "absl/time/time.h"
 #include "common/exported.pb.h"
 #include "common/ir.h"
 #include "common/rpc.h"
@@ -11,18 +12,19 @@
 
 namespace tenon::planner {
 
-// Calls the planner and returns its answer or its error. Services may start in
-// any order, so it waits up to a minute for the planner to come up, and then
-// fails with DeadlineExceeded.
+inline constexpr absl::Duration kLayoutTimeout = absl::Seconds(10);
+
+// Neither call waits for a planner that is down: they fail with Unavailable.
+
+// Returns the planner's answer or its error. The planner has five minutes.
 absl::StatusOr<v1::PlanResponse> RequestPlan(const RpcChannel& channel,
                                              const v1::PlanRequest& request);
 
-// Gives offsets to slots whose sizes were learnt. It does not wait for a
-// planner that is down, and fails with Cancelled as soon as a stop is
-// requested.
-absl::StatusOr<ir::Layout> RequestLayout(const RpcChannel& channel,
-                                         const ir::Layout& sizes,
-                                         const std::stop_token& stop = {});
+// Gives offsets to slots whose sizes were learnt. It fails with Cancelled as
+// soon as a stop is requested.
+absl::StatusOr<ir::Layout> RequestLayout(
+    const RpcChannel& channel, const ir::Layout& sizes,
+    const std::stop_token& stop = {}, absl::Duration timeout = kLayoutTimeout);
 
 }  // namespace tenon::planner
 

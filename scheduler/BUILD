@@ -160,6 +160,7 @@ cc_library(
     name = "sequence",
     hdrs = ["sequence.h"],
     deps = [
+        ":loss_record",
         ":page_pool",
         ":scheduler_proto",
         ":token_list",
@@ -171,6 +172,7 @@ cc_library(
 cc_library(
     name = "clock",
     hdrs = ["clock.h"],
+    visibility = ["//scheduler/exported:__pkg__"],
     deps = [
         "@deps//:abseil",
     ],
@@ -292,9 +294,11 @@ cc_test(
     srcs = [
         "constraints_test.cc",
         "encoder_batcher_test.cc",
+        "recovery_test.cc",
         "scheduler_test.cc",
     ],
     deps = [
+        ":availability",
         ":scheduler",
         ":test_harness",
         "//common:status_testing",
@@ -309,11 +313,15 @@ cc_library(
     srcs = ["engine.cc"],
     hdrs = ["engine.h"],
     deps = [
+        ":availability",
+        ":clock",
+        ":kernel_link",
         ":options",
         ":scheduler",
         ":scheduler_proto",
         "//common:ir",
         "//common:outbox",
+        "//common:retry",
         "//common:status",
         "//kernels:client",
         "//scheduler/grammar:launcher",
@@ -332,12 +340,12 @@ cc_library(
     ],
     deps = [
         ":engine",
+        ":kernel_link",
         ":options",
         ":scheduler_proto_grpc",
         "//common:ir",
         "//common:rpc",
-        "//kernels:client",
-        "@deps//:abseil",
+        "//common:service_state",
         "@deps//:grpc",
     ],
 )
@@ -353,6 +361,7 @@ cc_library(
     deps = [
         "//common:byte_size",
         "//common:ir",
+        "//common:retry",
         "//common:rpc",
         "//common:status",
         "//kernels:client",
@@ -404,5 +413,52 @@ cc_library(
         "//scheduler/grammar:worker",
         "//scheduler/grammar:worker_proto",
         "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "availability",
+    srcs = ["availability.cc"],
+    hdrs = ["availability.h"],
+    visibility = ["//scheduler/exported:__pkg__"],
+    deps = [
+        ":clock",
+        ":options",
+        ":scheduler_proto",
+        "//common:status",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "loss_record",
+    hdrs = ["loss_record.h"],
+    visibility = ["//scheduler/exported:__pkg__"],
+    deps = ["@deps//:abseil"],
+)
+
+cc_library(
+    name = "kernel_link",
+    hdrs = ["kernel_link.h"],
+    visibility = [
+        "//benchmarks:__subpackages__",
+        "//cli:__pkg__",
+    ],
+    deps = [
+        "//kernels:client",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "probe",
+    srcs = ["probe.cc"],
+    hdrs = ["probe.h"],
+    visibility = ["//cli:__pkg__"],
+    deps = [
+        ":scheduler_proto_grpc",
+        "//common:rpc",
+        "@deps//:abseil",
+        "@deps//:grpc",
     ],
 )

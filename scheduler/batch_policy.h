@@ -49,6 +49,15 @@ class BatchPolicy {
   // the last must have been applied to their sequences.
   virtual Batch Next() = 0;
 
+  // Returns a running sequence to the queue. It keeps its tokens.
+  virtual void PutBack(Sequence& sequence) = 0;
+
+  // The device has lost what the pages held. No sequence may be running.
+  virtual void ForgetPages() {}
+
+  // As Next, but admits no other sequence than this one.
+  virtual Batch NextFor(Sequence& sequence) = 0;
+
   virtual int32_t num_waiting() const = 0;
   virtual int64_t waiting_bytes() const = 0;
 

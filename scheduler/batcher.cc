@@ -99,7 +99,9 @@ Batch Batcher::Next() {
     if (sequence.unscheduled() > 1) {
       prompts.push_back(&sequence);
     } else if (sequence.scheduled == longest_short_ && !sequence.is_long) {
-      RestartAsLong(i--);
+      // All its keys are about to be wrong. It becomes long when it is admitted
+      // again.
+      PutBack(*running_[i--]);
     } else if (MakeRoomForToken(sequence, batch)) {
       batch.work.AddDecode(sequence.scheduled);
       AddChunk(sequence, 1, batch);
@@ -137,13 +139,19 @@ void Batcher::PreemptLast() {
   ++preemptions_;
 }
 
-// All its keys are about to be wrong. It keeps its place in line, and becomes
-// long when it is admitted again.
-void Batcher::RestartAsLong(size_t index) {
-  Sequence& sequence = *running_[index];
-  running_.erase(running_.begin() + index);
+void Batcher::PutBack(Sequence& sequence) {
+  running_.erase(std::ranges::lower_bound(running_, &sequence, ByRank()));
   Vacate(sequence);
   Requeue(sequence);
+}
+
+void Batcher::ForgetPages() { pool_.EvictAll(); }
+
+Batch Batcher::NextFor(Sequence& sequence) {
+  only_ = &sequence;
+  Batch batch = Next();
+  only_ = nullptr;
+  return batch;
 }
 
 void Batcher::Vacate(Sequence& sequence) {
@@ -172,7 +180,8 @@ bool Batcher::ContinuePrompts(const std::vector<Sequence*>& prompts,
 // Returns whether another may follow.
 bool Batcher::AdmitNext(Batch& batch, std::optional<PageForecast>& forecast) {
   if (!HasSlotForQueue()) return false;
-  Sequence& sequence = **waiting_.begin();
+  Sequence& sequence = only_ != nullptr ? *only_ : **waiting_.begin();
+  if (sequence.state != Sequence::State::kWaiting) return false;
   // It was preempted, and its latest token is still being sampled.
   if (sequence.pending > 0) return false;
   if (FreeOutputs(batch) == 0 || budget_.PrefillTokens(batch.work, 0, 1) == 0)

@@ -34,6 +34,9 @@ class Batcher : public BatchPolicy {
   void Remove(Sequence& sequence) override;
   void Distrust(Sequence& sequence) override;
   Batch Next() override;
+  void PutBack(Sequence& sequence) override;
+  void ForgetPages() override;
+  Batch NextFor(Sequence& sequence) override;
   int32_t num_waiting() const override { return waiting_.size(); }
   int64_t waiting_bytes() const override { return waiting_bytes_; }
   void Describe(v1::Stats& stats) const override;
@@ -44,7 +47,7 @@ class Batcher : public BatchPolicy {
   void Requeue(Sequence& sequence);
   void Dequeue(Sequence& sequence);
   void PreemptLast();
-  void RestartAsLong(size_t index);
+
   void Vacate(Sequence& sequence);
   bool HasSlotForQueue() const;
   // Returns whether the step's budget gave each prompt all that it could take.
@@ -75,6 +78,8 @@ class Batcher : public BatchPolicy {
   std::vector<int32_t> free_slots_;
   std::set<Sequence*, ByRank> waiting_;
   int64_t waiting_bytes_ = 0;
+  // During NextFor, the one sequence that may be admitted.
+  Sequence* only_ = nullptr;
   // In order of rank.
   std::vector<Sequence*> running_;
   // What a recent forecast left over at its peak, less all that those admitted

@@ -136,7 +136,7 @@ v1::Request Constrained(uint64_t id, int length, int max_tokens = 12) {
   return request;
 }
 
-TEST(ConstraintsTest, LateMasksPreemptionsAndLostWorkersChangeNoToken) {
+TEST(ConstraintsTest, LateMasksPreemptionsAndLossesChangeNoToken) {
   int64_t preemptions = 0;
   for (int seed = 0; seed < 40; ++seed) {
     MaskHarness h(Limits(/*num_pages=*/9));
@@ -157,6 +157,7 @@ TEST(ConstraintsTest, LateMasksPreemptionsAndLostWorkersChangeNoToken) {
       if (tick == 25 && !h.host->processes.empty())
         h.scheduler.OnGrammarReply(
             FakeHost::Death(h.host->processes.begin()->first));
+      if (tick == 5 + seed || tick == 8 + 2 * seed) h.LoseDevice();
       h.Answer(seed % 2 == 0 ? 0.9 : 0.3);
       h.Tick();
     }

@@ -49,16 +49,32 @@ void EncoderBatcher::Remove(Sequence& sequence) {
 
 Batch EncoderBatcher::Next() {
   Batch batch;
-  while (!line_.empty()) {
-    Sequence& sequence = **line_.begin();
-    if (!AddToBatch(sequence, batch)) break;
-    Dequeue(sequence);
-    sequence.state = Sequence::State::kRunning;
-    ++sequence.pending;
-    ++num_running_;
-    prompt_tokens_ += sequence.prompt_length;
+  while (!line_.empty() && Admit(**line_.begin(), batch)) {
   }
   return batch;
+}
+
+void EncoderBatcher::PutBack(Sequence& sequence) {
+  sequence.state = Sequence::State::kWaiting;
+  --num_running_;
+  Enqueue(sequence);
+}
+
+Batch EncoderBatcher::NextFor(Sequence& sequence) {
+  Batch batch;
+  if (sequence.state == Sequence::State::kWaiting) Admit(sequence, batch);
+  return batch;
+}
+
+bool EncoderBatcher::Admit(Sequence& sequence, Batch& batch) {
+  if (!AddToBatch(sequence, batch)) return false;
+  Dequeue(sequence);
+  sequence.state = Sequence::State::kRunning;
+  ++sequence.pending;
+  ++num_running_;
+  if (std::exchange(sequence.cached_tokens, 0) < 0)
+    prompt_tokens_ += sequence.prompt_length;
+  return true;
 }
 
 bool EncoderBatcher::AddToBatch(Sequence& sequence, Batch& batch) const {

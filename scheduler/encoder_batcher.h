@@ -27,6 +27,8 @@ class EncoderBatcher : public BatchPolicy {
   void Enqueue(Sequence& sequence) override;
   void Remove(Sequence& sequence) override;
   Batch Next() override;
+  void PutBack(Sequence& sequence) override;
+  Batch NextFor(Sequence& sequence) override;
   int32_t num_waiting() const override { return num_waiting_; }
   int64_t waiting_bytes() const override { return waiting_bytes_; }
   void Describe(v1::Stats& stats) const override;
@@ -34,7 +36,8 @@ class EncoderBatcher : public BatchPolicy {
  private:
   void JoinLine(Sequence& sequence);
   void Dequeue(Sequence& sequence);
-  // Returns false if the batch has no room for it.
+  // These two return false if the batch has no room for it.
+  bool Admit(Sequence& sequence, Batch& batch);
   bool AddToBatch(Sequence& sequence, Batch& batch) const;
 
   const ir::StepLimits limits_;

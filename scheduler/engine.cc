@@ -1,22 +1,18 @@
 #include "scheduler/engine.h"
 
-#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <utility>
 
 #include "absl/time/time.h"
+#include "common/retry.h"
 #include "common/status.h"
+#include "scheduler/clock.h"
 
 namespace tenon::scheduler {
 namespace {
-
-constexpr absl::Duration kHeartbeat = absl::Milliseconds(500);
-
-absl::Duration SteadyTime() {
-  return absl::FromChrono(std::chrono::steady_clock::now().time_since_epoch());
-}
 
 void WriteOutput(Event& event, v1::Output& output) {
   if (event.bulk != nullptr) output = std::move(*event.bulk);
@@ -35,18 +31,18 @@ void WriteOutput(Event& event, v1::Output& output) {
 }  // namespace
 
 Engine::Engine(const ir::StepLimits& limits, const SchedulerOptions& options,
-               std::unique_ptr<kernels::StepStream> steps,
-               std::function<void(absl::Status)> on_failure)
-    : steps_(std::move(steps)),
-      on_failure_(std::move(on_failure)),
+               KernelLink link)
+    : recovery_(options.recovery),
+      link_(std::move(link)),
       launcher_(options.grammar_host, grammar_replies_),
-      scheduler_(limits, options, SteadyTime) {
+      scheduler_(limits, options, SteadyTime),
+      availability_(recovery_, SteadyTime) {
   limits_.set_max_sequence_length(limits.max_sequence_length());
   limits_.set_vocabulary_size(limits.vocabulary_size());
   limits_.set_vector_size(limits.vector_size());
   limits_.set_max_batch_tokens(limits.max_batch_tokens());
   limits_.set_takes_constraints(!options.grammar_host.empty());
-  receiver_ = std::jthread([this] { ReceiveResults(); });
+  receiver_ = std::jthread([this](const std::stop_token& stop) { Run(stop); });
   heart_ = std::jthread([this] { SendHeartbeats(); });
   grammar_receiver_ = std::jthread([this] { ReceiveGrammarReplies(); });
 }
@@ -54,12 +50,10 @@ Engine::Engine(const ir::StepLimits& limits, const SchedulerOptions& options,
 Engine::~Engine() {
   stopping_.Notify();
   grammar_replies_.Close();
-  steps_->Cancel();
 }
 
-absl::StatusOr<uint64_t> Engine::Attach(Responses& responses) {
+uint64_t Engine::Attach(Responses& responses) {
   const absl::MutexLock lock(mutex_);
-  TENON_RETURN_IF_ERROR(failure_);
   v1::GenerateResponse greeting;
   *greeting.mutable_limits() = limits_;
   responses.Merge(std::move(greeting));
@@ -83,40 +77,70 @@ void Engine::Handle(uint64_t client, const v1::GenerateRequest& message) {
   }
   const absl::MutexLock lock(mutex_);
   if (host != nullptr) scheduler_.SetGrammarHost(client, std::move(host));
-  if (!failure_.ok()) return;
-  scheduler_.Handle(client, message);
+  if (const absl::Status refusal = availability_.CheckNewRequests();
+      refusal.ok()) {
+    scheduler_.Handle(client, message);
+  } else {
+    scheduler_.Refuse(client, message, refusal);
+  }
   Advance();
+}
+
+void Engine::BeginDraining() {
+  const absl::MutexLock lock(mutex_);
+  availability_.BeginDraining();
 }
 
 v1::Stats Engine::Stats() const {
   const absl::MutexLock lock(mutex_);
-  return scheduler_.Stats();
+  v1::Stats stats = scheduler_.Stats();
+  availability_.Describe(stats);
+  return stats;
 }
 
-void Engine::ReceiveResults() {
-  absl::Status status;
-  while (status.ok()) {
-    absl::StatusOr<kernels::v1::StepResult> result = steps_->Receive();
+void Engine::Run(const std::stop_token& stop) {
+  const auto reload = [&] { return link_.reload(stop); };
+  do {
+    const std::unique_ptr<kernels::StepStream> steps = link_.open_steps();
+    const std::stop_callback cancel(stop, [&] { steps->Cancel(); });
+    const absl::Status reason = ReceiveResults(*steps);
+
+    bool has_hung = false;
+    {
+      const absl::MutexLock lock(mutex_);
+      has_hung = std::exchange(steps_, nullptr) == nullptr;
+      if (stop.stop_requested()) return;
+      availability_.OnLost(reason);
+      scheduler_.OnDeviceLost();
+      CheckTimeouts();
+      Advance();
+    }
+    if (link_.on_failure && !has_hung) {
+      return link_.on_failure(WithContext(reason, "lost the kernel service"));
+    }
+  } while (RetryWithBackoff("the kernel service", reload, stop));
+}
+
+absl::Status Engine::ReceiveResults(kernels::StepStream& steps) {
+  {
     const absl::MutexLock lock(mutex_);
-    status = result.status();
-    if (status.ok()) status = scheduler_.OnResult(*std::move(result));
-    if (!status.ok()) {
-      status = failure_ = absl::UnavailableError(
-          absl::StrCat("lost the kernel service: ", status.message()));
-      scheduler_.FailAll(failure_);
-    }
+    if (availability_.is_away()) availability_.OnBack();
+    steps_ = &steps;
     Advance();
-    for (const auto& [client, responses] : clients_) {
-      if (!status.ok()) responses->Close();
-    }
   }
-  if (!stopping_.HasBeenNotified()) on_failure_(status);
+  while (true) {
+    TENON_ASSIGN_OR_RETURN(kernels::v1::StepResult result, steps.Receive());
+    const absl::MutexLock lock(mutex_);
+    TENON_RETURN_IF_ERROR(scheduler_.OnResult(std::move(result)));
+    Advance();
+  }
 }
 
 void Engine::SendHeartbeats() {
   while (!stopping_.WaitForNotificationWithTimeout(kHeartbeat)) {
     const absl::MutexLock lock(mutex_);
     // Deadlines pass even while a long step runs.
+    CheckTimeouts();
     Advance();
     for (const auto& [client, responses] : clients_) responses->Merge({});
   }
@@ -136,9 +160,23 @@ void Engine::ReceiveGrammarReplies() {
   }
 }
 
+void Engine::CheckTimeouts() {
+  if (steps_ != nullptr && absl::Milliseconds(scheduler_.Stats().stalled_ms()) >
+                               recovery_.step_timeout) {
+    availability_.OnLost(availability_.Hang());
+    std::exchange(steps_, nullptr)->Cancel();
+  }
+  if (const absl::Status failure = availability_.CheckOpenRequests();
+      !failure.ok()) {
+    scheduler_.FailAll(failure);
+  }
+}
+
 void Engine::Advance() {
   scheduler_.Expire();
-  while (std::optional<kernels::v1::Step> step = scheduler_.NextStep()) {
+  while (steps_ != nullptr) {
+    std::optional<kernels::v1::Step> step = scheduler_.NextStep();
+    if (!step.has_value()) break;
     steps_->Send(*std::move(step));
   }
   if (scheduler_.MaskDeadline() < mask_deadline_) grammar_replies_.Merge({});

@@ -2,22 +2,23 @@
 #define TENON_SCHEDULER_ENGINE_H_
 
 #include <cstdint>
-#include <functional>
 #include <memory>
+#include <stop_token>
 #include <thread>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
-#include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
 #include "absl/time/time.h"
 #include "common/ir.h"
 #include "common/outbox.h"
 #include "kernels/client.h"
+#include "scheduler/availability.h"
 #include "scheduler/grammar/launcher.h"
 #include "scheduler/grammar/worker.pb.h"
+#include "scheduler/kernel_link.h"
 #include "scheduler/options.h"
 #include "scheduler/scheduler.h"
 #include "scheduler/scheduler.pb.h"
@@ -30,35 +31,41 @@ class Engine {
  public:
   using Responses = Outbox<v1::GenerateResponse>;
 
-  // If the stream breaks, every request fails, every client's outbox is closed,
-  // and `on_failure` runs once.
+  // `link` has the program loaded. If its stream breaks or a step hangs, the
+  // engine loads the program again and the open requests go on.
   Engine(const ir::StepLimits& limits, const SchedulerOptions& options,
-         std::unique_ptr<kernels::StepStream> steps,
-         std::function<void(absl::Status)> on_failure);
+         KernelLink link);
   ~Engine();
 
   // Returns the new client's id. `responses` gets the limits, then outputs and
   // an empty heartbeat twice a second, until Detach.
-  absl::StatusOr<uint64_t> Attach(Responses& responses);
+  uint64_t Attach(Responses& responses);
 
   // Cancels the client's requests.
   void Detach(uint64_t client);
 
   void Handle(uint64_t client, const v1::GenerateRequest& message);
 
+  // Refuses new requests from now on.
+  void BeginDraining();
+
   v1::Stats Stats() const;
 
  private:
-  void ReceiveResults();
+  // Receives the results of one stream after another.
+  void Run(const std::stop_token& stop);
+  // Returns why the stream ended.
+  absl::Status ReceiveResults(kernels::StepStream& steps);
   void SendHeartbeats();
   // Also keeps the deadline for masks.
   void ReceiveGrammarReplies();
+  void CheckTimeouts() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Sends the steps that are due, and then the events.
   void Advance() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   v1::Limits limits_;
-  const std::unique_ptr<kernels::StepStream> steps_;
-  const std::function<void(absl::Status)> on_failure_;
+  const RecoveryOptions recovery_;
+  const KernelLink link_;
   Outbox<grammar::Replies> grammar_replies_;
   grammar::Launcher launcher_;
   mutable absl::Mutex mutex_;
@@ -66,9 +73,11 @@ class Engine {
   absl::Duration mask_deadline_ ABSL_GUARDED_BY(mutex_) =
       absl::InfiniteDuration();
   Scheduler scheduler_ ABSL_GUARDED_BY(mutex_);
+  Availability availability_ ABSL_GUARDED_BY(mutex_);
+  // Run's own stream, or null while no step can be sent.
+  kernels::StepStream* steps_ ABSL_GUARDED_BY(mutex_) = nullptr;
   absl::flat_hash_map<uint64_t, Responses*> clients_ ABSL_GUARDED_BY(mutex_);
   uint64_t last_client_ ABSL_GUARDED_BY(mutex_) = 0;
-  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
   absl::Notification stopping_;
   std::jthread receiver_;
   std::jthread heart_;

@@ -10,6 +10,15 @@
 
 namespace tenon::scheduler {
 
+struct RecoveryOptions {
+  // A step that takes longer counts as a loss of the kernel service.
+  absl::Duration step_timeout = absl::Minutes(2);
+  // How long requests wait for that service to return and load the program.
+  absl::Duration recovery_timeout = absl::Minutes(2);
+  // Whether it is in this process, where nothing can restart it.
+  bool is_in_process = false;
+};
+
 struct SchedulerOptions {
   // Without tuning, every step may reach the program's limits.
   bool tuning = true;
@@ -23,6 +32,7 @@ struct SchedulerOptions {
   // Whether the loaded program has Program.adjusted_logits. If not, requests
   // with biases, penalties or min_tokens are refused.
   bool can_adjust_logits = true;
+  RecoveryOptions recovery;
   // The path of a program that compiles grammars: see grammar/host.h. Requests
   // with a constraint are refused if it is empty, as it must be unless the
   // loaded program has Program.takes_masks.

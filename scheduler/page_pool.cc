@@ -135,6 +135,10 @@ void PagePool::Release(PageList& list) {
   list = {};
 }
 
+void PagePool::EvictAll() {
+  while (std::ssize(empty_) < available_) empty_.push_back(EvictOldest());
+}
+
 void PagePool::Unlink(int32_t page) {
   pages_[pages_[page].older].newer = pages_[page].newer;
   pages_[pages_[page].newer].older = pages_[page].older;

@@ -64,6 +64,9 @@ class PagePool {
   // Empties the list.
   void Release(PageList& list);
 
+  // Empties the cached pages that nobody holds.
+  void EvictAll();
+
  private:
   struct Key {
     uint32_t hash;

@@ -170,6 +170,42 @@ void Scheduler::FailAll(const absl::Status& error) {
   }
 }
 
+void Scheduler::Refuse(uint64_t client, const v1::GenerateRequest& message,
+                       const absl::Status& error) {
+  for (const v1::Request& request : message.requests()) {
+    events_.push_back({.key = {client, request.id()},
+                       .finish = v1::Finish::REASON_ERROR,
+                       .error = error});
+  }
+  for (const uint64_t id : message.cancellations()) Cancel({client, id});
+}
+
+void Scheduler::OnDeviceLost() {
+  const bool was_working = !flights_.empty();
+  flights_.clear();
+  std::vector<Sequence*> all;
+  all.reserve(sequences_.size());
+  for (auto& [key, sequence] : sequences_) all.push_back(&sequence);
+  std::ranges::sort(all, ByRank());
+
+  suspects_.clear();
+  for (Sequence* sequence : all) {
+    const bool was_running = sequence->state == Sequence::State::kRunning;
+    if (was_working && (was_running || sequence->pending > 0))
+      sequence->losses.OnLoss(sequence->generated());
+    sequence->pending = sequence->pending_scores = sequence->discards = 0;
+    if (sequence->scores != nullptr)
+      sequence->scored = sequence->scores->prompt_logprobs_size();
+    if (was_running) batcher_->PutBack(*sequence);
+    if (absl::Status verdict = sequence->losses.Verdict(); !verdict.ok()) {
+      Abort(*sequence, v1::Finish::REASON_ERROR, std::move(verdict));
+    } else if (sequence->losses.IsSuspect(sequence->generated())) {
+      suspects_.push_back(sequence->key);
+    }
+  }
+  batcher_->ForgetPages();
+}
+
 void Scheduler::Expire() {
   while (!deadlines_.empty() && deadlines_.begin()->first <= clock_()) {
     Abort(sequences_.at(deadlines_.begin()->second), v1::Finish::REASON_ERROR,
@@ -211,6 +247,23 @@ absl::Duration Scheduler::MaskDeadline() const {
   return waiting_since_ + std::max(kMinMaskWait, last_step_time_ / 2);
 }
 
+Batch Scheduler::NextBatch() {
+  // A step behind a suspect's might be the one that kills the device.
+  if (!suspects_.empty() && !flights_.empty()) return {};
+  while (!suspects_.empty()) {
+    const auto found = sequences_.find(suspects_.front());
+    if (found != sequences_.end()) {
+      Sequence& sequence = found->second;
+      if (sequence.losses.IsSuspect(sequence.generated()))
+        return batcher_->NextFor(sequence);
+      if (sequence.state == Sequence::State::kRunning)
+        batcher_->PutBack(sequence);
+    }
+    suspects_.pop_front();
+  }
+  return batcher_->Next();
+}
+
 std::optional<kernels::v1::Step> Scheduler::NextStep() {
   if (const absl::Duration deadline = MaskDeadline();
       deadline != absl::InfiniteDuration() && deadline <= clock_()) {
@@ -221,7 +274,7 @@ std::optional<kernels::v1::Step> Scheduler::NextStep() {
     return message;
   }
   if (flights_.size() == kStepsInFlight) return std::nullopt;
-  Batch batch = batcher_->Next();
+  Batch batch = NextBatch();
   if (batch.step.slots().empty()) return std::nullopt;
   if (flights_.empty()) waiting_since_ = clock_();
   batch.step.set_awaits_masks(constraints_.OnStep(batch.sampling));

@@ -74,6 +74,16 @@ class Scheduler {
   void CancelAll(uint64_t client);
   void FailAll(const absl::Status& error);
 
+  // Ends each of the message's requests with `error`, and applies its
+  // cancellations.
+  void Refuse(uint64_t client, const v1::GenerateRequest& message,
+              const absl::Status& error);
+
+  // The device has lost the steps in flight and all that it stored. Requests
+  // keep the tokens that they were given, and the next steps recompute the
+  // rest. See LossRecord for those that were running.
+  void OnDeviceLost();
+
   // Ends the requests that are past their deadline.
   void Expire();
 
@@ -114,6 +124,7 @@ class Scheduler {
   void AddToGroup(uint64_t client, const v1::Request& request,
                   std::string_view grammar, int64_t group, bool is_bounded);
   absl::Status CheckRoomFor(int64_t bytes) const;
+  Batch NextBatch();
   absl::Status CheckResult(const kernels::v1::StepResult& result) const;
   void TakeScores(const Flight& flight, kernels::v1::StepResult& result);
   void TakeTokens(const Flight& flight, kernels::v1::StepResult& result);
@@ -135,6 +146,8 @@ class Scheduler {
   Sequences sequences_{&sequence_memory_};
   std::set<std::pair<absl::Duration, RequestKey>> deadlines_;
   std::deque<Flight> flights_;
+  // They run one after another, each by itself, before any other request.
+  std::deque<RequestKey> suspects_;
   // When the oldest step in flight became the oldest.
   absl::Duration waiting_since_;
   absl::Duration last_step_time_;

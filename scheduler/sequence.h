@@ -11,6 +11,7 @@
 
 #include "absl/time/time.h"
 #include "common/sampling.pb.h"
+#include "scheduler/loss_record.h"
 #include "scheduler/page_pool.h"
 #include "scheduler/scheduler.pb.h"
 #include "scheduler/token_list.h"
@@ -91,6 +92,7 @@ struct Sequence {
   // How it ends if it drops its token.
   v1::Finish::Reason drop_reason = v1::Finish::REASON_LENGTH;
   int32_t second_segment = 0;
+  LossRecord losses;
   // The same for the requests of one message.
   int64_t group = 0;
   absl::Duration priority_delay;

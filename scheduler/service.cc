@@ -6,6 +6,7 @@
 #include <thread>
 #include <utility>
 
+#include "common/service_state.h"
 #include "grpcpp/grpcpp.h"
 #include "scheduler/engine.h"
 #include "scheduler/scheduler.grpc.pb.h"
@@ -13,7 +14,7 @@
 namespace tenon::scheduler {
 namespace {
 
-class SchedulerService : public v1::Scheduler::Service {
+class SchedulerService : public v1::Scheduler::Service, public ServiceState {
  public:
   explicit SchedulerService(std::unique_ptr<Engine> engine)
       : engine_(std::move(engine)) {}
@@ -23,14 +24,13 @@ class SchedulerService : public v1::Scheduler::Service {
       grpc::ServerReaderWriter<v1::GenerateResponse, v1::GenerateRequest>*
           stream) override {
     Engine::Responses responses;
-    const absl::StatusOr<uint64_t> client = engine_->Attach(responses);
-    if (!client.ok()) return ToGrpc(client.status());
+    const uint64_t client = engine_->Attach(responses);
     {
       // A client that has no more to send may still be listening, so the call
-      // lasts until a write fails or the engine closes the outbox.
+      // lasts until a write fails or it is cancelled.
       const std::jthread reader([&] {
         for (v1::GenerateRequest message; stream->Read(&message);)
-          engine_->Handle(*client, message);
+          engine_->Handle(client, message);
         if (context->IsCancelled()) responses.Close();
       });
       while (std::optional<v1::GenerateResponse> response = responses.Take()) {
@@ -40,9 +40,18 @@ class SchedulerService : public v1::Scheduler::Service {
       // Nothing else ends the other thread's Read.
       context->TryCancel();
     }
-    engine_->Detach(*client);
+    engine_->Detach(client);
     return grpc::Status::CANCELLED;
   }
+
+  bool IsServing() const override {
+    return engine_->Stats().unavailable_reason().empty();
+  }
+  bool IsBusy() const override {
+    const v1::Stats stats = engine_->Stats();
+    return stats.waiting_requests() + stats.running_requests() > 0;
+  }
+  void BeginDraining() override { engine_->BeginDraining(); }
 
  private:
   std::unique_ptr<Engine> engine_;
@@ -51,11 +60,9 @@ class SchedulerService : public v1::Scheduler::Service {
 }  // namespace
 
 RpcService MakeService(const ir::StepLimits& limits,
-                       const SchedulerOptions& options,
-                       std::unique_ptr<kernels::StepStream> steps,
-                       std::function<void(absl::Status)> on_failure) {
-  return std::make_shared<SchedulerService>(std::make_unique<Engine>(
-      limits, options, std::move(steps), std::move(on_failure)));
+                       const SchedulerOptions& options, KernelLink link) {
+  return std::make_shared<SchedulerService>(
+      std::make_unique<Engine>(limits, options, std::move(link)));
 }
 
 }  // namespace tenon::scheduler

@@ -5,6 +5,8 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <stop_token>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -34,13 +36,19 @@ struct Watch {
   std::deque<kernels::v1::Step> steps;
   bool paused = false;
   bool broken = false;
+  bool can_reload = true;
   absl::Status failure;
 };
 
 class FakeSteps : public kernels::StepStream {
  public:
   FakeSteps(const ir::StepLimits& limits, Watch& watch)
-      : device_(limits), watch_(watch) {}
+      : device_(limits), watch_(watch) {
+    watch_.Change([&] {
+      watch_.steps.clear();
+      watch_.broken = false;
+    });
+  }
 
   void Send(kernels::v1::Step step) override {
     watch_.Change([&] { watch_.steps.push_back(std::move(step)); });
@@ -69,6 +77,7 @@ class ServiceTest : public testing::Test {
   struct Client {
     std::vector<int32_t> tokens;
     bool finished = false;
+    std::string error;
     v1::Stats stats;
     absl::Status closed;
     std::unique_ptr<Connection> connection;
@@ -81,14 +90,26 @@ class ServiceTest : public testing::Test {
     limits_.set_page_size(4);
     limits_.set_num_pages(64);
     limits_.set_vocabulary_size(50);
-    const auto on_failure = [this](absl::Status status) {
-      watch_.Change([&] { watch_.failure = std::move(status); });
+  }
+
+  void Start(const RecoveryOptions& recovery = {}) {
+    KernelLink link;
+    link.open_steps = [this] {
+      return std::make_unique<FakeSteps>(limits_, watch_);
     };
-    server_ = RpcServer::Start(
-                  MakeService(limits_, {},
-                              std::make_unique<FakeSteps>(limits_, watch_),
-                              on_failure))
-                  .value();
+    link.reload = [this](const std::stop_token&) {
+      const absl::MutexLock lock(watch_.mutex);
+      return watch_.can_reload ? absl::OkStatus()
+                               : absl::UnavailableError("refused");
+    };
+    if (recovery.is_in_process) {
+      link.on_failure = [this](absl::Status status) {
+        watch_.Change([&] { watch_.failure = std::move(status); });
+      };
+    }
+    server_ =
+        RpcServer::Start(MakeService(limits_, {.recovery = recovery}, link))
+            .value();
   }
 
   void Connect(Client& client) {
@@ -98,6 +119,7 @@ class ServiceTest : public testing::Test {
       for (const v1::Output& output : response.outputs()) {
         if (output.has_token()) client.tokens.push_back(output.token());
         client.finished |= output.has_finish();
+        client.error += output.finish().error_message();
       }
     };
     const auto on_closed = [&](absl::Status status) {
@@ -119,10 +141,11 @@ class ServiceTest : public testing::Test {
     return request;
   }
 
-  void AskWithStepsStuckInFlight(Client& client) {
+  v1::Request AskWithStepsStuckInFlight(Client& client) {
     watch_.Change([&] { watch_.paused = true; });
-    Ask(client, 1);
+    v1::Request request = Ask(client, 1);
     watch_.Await([&] { return watch_.steps.size() == 2; });
+    return request;
   }
 
   ir::StepLimits limits_;
@@ -131,6 +154,7 @@ class ServiceTest : public testing::Test {
 };
 
 TEST_F(ServiceTest, EachClientGetsItsOwnTokens) {
+  Start();
   Client first;
   Client second;
   const v1::Request requests[] = {Ask(first, 1), Ask(second, 2)};
@@ -140,6 +164,7 @@ TEST_F(ServiceTest, EachClientGetsItsOwnTokens) {
 }
 
 TEST_F(ServiceTest, AClientThatLeavesFreesItsPagesBeforeAnotherStepRuns) {
+  Start();
   Client leaving;
   AskWithStepsStuckInFlight(leaving);
   Client staying;
@@ -154,19 +179,48 @@ TEST_F(ServiceTest, AClientThatLeavesFreesItsPagesBeforeAnotherStepRuns) {
       [&] { return staying.stats.steps() == 2 && watch_.steps.empty(); });
 }
 
-TEST_F(ServiceTest, ABrokenStreamEndsEveryCallAndRefusesNewOnes) {
+TEST_F(ServiceTest, ARequestGoesOnAfterItsStreamBreaks) {
+  Start();
+  Client client;
+  const v1::Request request = AskWithStepsStuckInFlight(client);
+  watch_.Change([&] {
+    watch_.broken = true;
+    watch_.paused = false;
+  });
+  watch_.Await([&] { return client.finished; });
+  EXPECT_EQ(client.tokens, FakeDevice(limits_).ExpectedTokens(request));
+  watch_.Await([&] { return client.stats.recoveries() == 1; });
+}
+
+TEST_F(ServiceTest, InOneProcessABrokenStreamIsFinal) {
+  Start({.is_in_process = true});
   Client early;
   AskWithStepsStuckInFlight(early);
   watch_.Change([&] { watch_.broken = true; });
-  watch_.Await([&] { return !early.closed.ok() && !watch_.failure.ok(); });
+  watch_.Await([&] { return early.finished && !watch_.failure.ok(); });
   Client late;
-  Connect(late);
-  watch_.Await([&] { return !late.closed.ok(); });
-  EXPECT_THAT(late.closed,
-              FailsWith(absl::StatusCode::kUnavailable, "unplugged"));
+  Ask(late, 1);
+  watch_.Await([&] { return late.finished; });
+  EXPECT_THAT(early.error, testing::HasSubstr("unplugged"));
+  EXPECT_THAT(late.error, testing::HasSubstr("unplugged"));
+}
+
+TEST_F(ServiceTest, InOneProcessAHungStepFailsRequestsUntilItEnds) {
+  Start({.step_timeout = absl::Milliseconds(300), .is_in_process = true});
+  watch_.Change([&] { watch_.can_reload = false; });
+  Client client;
+  AskWithStepsStuckInFlight(client);
+  watch_.Await([&] {
+    return client.finished && !client.stats.unavailable_reason().empty();
+  });
+  EXPECT_THAT(client.error, testing::HasSubstr("cannot be restarted"));
+  watch_.Change([&] { watch_.can_reload = true; });
+  watch_.Await([&] { return client.stats.unavailable_reason().empty(); });
+  TENON_EXPECT_OK(watch_.failure);
 }
 
 TEST_F(ServiceTest, StopsWithStepsInFlightAndReportsNoFailure) {
+  Start({.is_in_process = true});
   Client client;
   AskWithStepsStuckInFlight(client);
   server_.reset();

@@ -2,17 +2,42 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
 #include "common/byte_size.h"
+#include "common/retry.h"
 #include "common/status.h"
 #include "kernels/client.h"
 #include "planner/client.h"
 
 namespace tenon::scheduler {
 namespace {
+
+constexpr std::string_view kKernels = "the kernel service";
+
+const absl::Status& StatusOf(const absl::Status& status) { return status; }
+
+template <typename T>
+const absl::Status& StatusOf(const absl::StatusOr<T>& result) {
+  return result.status();
+}
+
+// Repeats `call` until `service` answers it, if only with an error.
+auto Insist(std::string_view service, auto call) {
+  decltype(call()) result;
+  RetryWithBackoff(service, [&] {
+    result = call();
+    const absl::Status& status = StatusOf(result);
+    const bool is_away = absl::IsUnavailable(status) ||
+                         absl::IsCancelled(status) ||
+                         absl::IsDeadlineExceeded(status);
+    return is_away ? status : absl::OkStatus();
+  });
+  return result;
+}
 
 std::string DescribeMemory(const ir::MemoryPlan& memory) {
   return absl::StrCat(
@@ -28,14 +53,16 @@ absl::Status Load(const ir::Program& program, const RpcChannel& kernels) {
             << FormatByteSize(program.memory().kv_cache_bytes()) << " for "
             << int64_t{limits.num_pages()} * limits.page_size()
             << " tokens; context " << limits.max_sequence_length();
-  return kernels::LoadProgram(kernels, program);
+  return Insist(kKernels,
+                [&] { return kernels::LoadProgram(kernels, program); });
 }
 
 absl::Status Load(const ir::ExportedProgram& program,
                   const RpcChannel& kernels) {
   LOG(INFO) << DescribeMemory(program.memory())
             << (program.learns_sizes() ? " and more as sizes are learnt" : "");
-  return kernels::LoadExported(kernels, program);
+  return Insist(kKernels,
+                [&] { return kernels::LoadExported(kernels, program); });
 }
 
 }  // namespace
@@ -43,8 +70,9 @@ absl::Status Load(const ir::ExportedProgram& program,
 absl::StatusOr<planner::v1::PlanResponse> PlanAndLoad(
     ir::Graph graph, const planner::v1::PlanOptions& options,
     const RpcChannel& planner, const RpcChannel& kernels) {
-  TENON_ASSIGN_OR_RETURN(const kernels::v1::DescribeDeviceResponse description,
-                         kernels::RequestDescription(kernels));
+  TENON_ASSIGN_OR_RETURN(
+      const kernels::v1::DescribeDeviceResponse description,
+      Insist(kKernels, [&] { return kernels::RequestDescription(kernels); }));
   const ir::DeviceDescription& device = description.device();
   LOG(INFO) << "Device: " << device.backend() << " (" << device.name() << ")";
 
@@ -54,7 +82,9 @@ absl::StatusOr<planner::v1::PlanResponse> PlanAndLoad(
   *request.mutable_device() = device;
   *request.mutable_operators() = description.operators();
   TENON_ASSIGN_OR_RETURN(planner::v1::PlanResponse plan,
-                         planner::RequestPlan(planner, request));
+                         Insist("the planner", [&] {
+                           return planner::RequestPlan(planner, request);
+                         }));
   for (const std::string& notice : plan.notices()) LOG(WARNING) << notice;
   TENON_RETURN_IF_ERROR(plan.has_exported() ? Load(plan.exported(), kernels)
                                             : Load(plan.program(), kernels));

@@ -9,7 +9,8 @@
 namespace tenon::scheduler {
 
 // Has the planner fit `graph` to the kernel service's device, logs where the
-// memory goes, and loads the program there. Returns the plan.
+// memory goes, and loads the program there. Returns the plan. It waits for a
+// service that cannot be reached, however long that takes.
 absl::StatusOr<planner::v1::PlanResponse> PlanAndLoad(
     ir::Graph graph, const planner::v1::PlanOptions& options,
     const RpcChannel& planner, const RpcChannel& kernels);

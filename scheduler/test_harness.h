@@ -54,7 +54,9 @@ struct Harness {
 
   explicit Harness(const ir::StepLimits& limits,
                    const SchedulerOptions& options = {})
-      : device(limits), scheduler(limits, options, [this] { return now; }) {}
+      : limits(limits),
+        device(limits),
+        scheduler(limits, options, [this] { return now; }) {}
 
   void Add(const v1::Request& request) {
     scheduler.Add(0, request);
@@ -98,6 +100,15 @@ struct Harness {
     return busy;
   }
 
+  // Replaces the device by one that holds nothing.
+  void LoseDevice() {
+    flying.clear();
+    masks.reset();
+    device = FakeDevice(limits);
+    scheduler.OnDeviceLost();
+    Collect();
+  }
+
   void Drain() {
     for (int i = 0; Tick(); ++i) ASSERT_LT(i, 100000) << "no progress";
     const v1::Stats stats = scheduler.Stats();
@@ -132,6 +143,7 @@ struct Harness {
   std::function<absl::Duration(const Step&)> step_time = [](const Step& step) {
     return absl::Milliseconds(4 + step.tokens_size());
   };
+  ir::StepLimits limits;
   FakeDevice device;
   Scheduler scheduler;
   std::deque<Step> flying;

@@ -247,3 +247,12 @@ pytest_test(
         "//tests/support:server",
     ],
 )
+
+pytest_test(
+    name = "services_test",
+    size = "large",
+    data = [
+        ":servers",
+        "//tests/support:cluster",
+    ],
+)

@@ -73,7 +73,9 @@ class QueuedBackend : public kernels::Backend {
 };
 
 // Three slots, with 8 tokens in a step and 40 in a sequence.
-ir::Program SmallProgram() {
+ir::Program SmallProgram(
+    const kernels::Backend& backend = *Reference(),
+    planner::v1::PlanRequest request = planner::SmallLlama()) {
   std::mt19937 random(1);
   std::normal_distribution<float> normal;
   std::vector<uint16_t> weights(4096);
@@ -83,13 +85,12 @@ ir::Program SmallProgram() {
   std::ofstream(path).write(reinterpret_cast<const char*>(weights.data()),
                             2 * weights.size());
 
-  planner::v1::PlanRequest request = planner::SmallLlama();
   for (ir::Value& value : *request.mutable_graph()->mutable_values()) {
     if (!value.has_weight()) continue;
     value.mutable_weight()->set_path(path);
     value.mutable_weight()->set_offset(random() % 2048 * 2);
   }
-  *request.mutable_device() = kernels::DescribeDevice(Reference()->info());
+  *request.mutable_device() = kernels::DescribeDevice(backend.info());
   request.mutable_options()->set_max_sequences(3);
   request.mutable_options()->set_max_batch_tokens(8);
   request.mutable_options()->set_max_sequence_length(40);
@@ -316,9 +317,14 @@ void FindNumbers(Message& message,
   }
 }
 
-TEST(KernelServiceTest, ADamagedProgramIsRefusedOrRunsWithinItsMemory) {
-  const ir::Program original = SmallProgram();
-  const auto backend = Reference();
+void RunDamagedPrograms(const std::string& device,
+                        const planner::v1::PlanRequest& model) {
+  const auto backend =
+      kernels::CreateBackend({.device = device, .threads = 1}).value();
+  const ir::Program original = SmallProgram(*backend, model);
+  Step step = FirstStep();
+  if (original.limits().vector_size() != 0)
+    step.mutable_starts(1)->clear_sampling();
   const int64_t values[] = {-1, 0,  1,       2,         3,        5,
                             17, 64, 1 << 12, INT64_MAX, INT64_MIN};
   std::mt19937 random(1);
@@ -331,11 +337,26 @@ TEST(KernelServiceTest, ADamagedProgramIsRefusedOrRunsWithinItsMemory) {
     setters[random() % setters.size()](values[random() % std::size(values)]);
     const auto executor = kernels::Executor::Create(program, *backend);
     refused += !executor.ok();
-    ran += executor.ok() && (*executor)->Submit(FirstStep()).ok() &&
+    ran += executor.ok() && (*executor)->Submit(step).ok() &&
            (*executor)->Collect().ok();
   }
   EXPECT_GT(refused, 300);
   EXPECT_GT(ran, 100);
+}
+
+TEST(KernelServiceTest, ADamagedProgramIsRefusedOrRunsWithinItsMemory) {
+  RunDamagedPrograms("reference", planner::SmallLlama());
+  RunDamagedPrograms("reference", planner::SmallEncoder());
+
+  // The CPU has no kernels for smaller heads.
+  planner::v1::PlanRequest wider = planner::SmallLlama();
+  for (ir::Node& node : *wider.mutable_graph()->mutable_nodes()) {
+    if (!node.has_attention()) continue;
+    node.mutable_attention()->set_num_heads(2);
+    node.mutable_attention()->set_num_kv_heads(1);
+    node.mutable_attention()->set_head_size(4);
+  }
+  RunDamagedPrograms("cpu", wider);
 }
 
 }  // namespace

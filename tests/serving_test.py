@@ -3,7 +3,6 @@
 import json
 import shutil
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from tests.support.answers import ask
 from tests.support.checkpoints import write_llama
-from tests.support.server import TENON, serve, serve_apart
+from tests.support.server import TENON, serve, wait_until
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 QUESTION = "Answer in one short sentence: what is the capital of France?"
@@ -55,14 +54,6 @@ def tiny(tmp_path_factory):
 
 def tenon(*arguments):
     return subprocess.run([TENON, *arguments], capture_output=True, text=True, timeout=120)
-
-
-def wait_until(holds):
-    for _ in range(600):
-        if holds():
-            return
-        time.sleep(0.05)
-    pytest.fail("it never happened")
 
 
 def test_the_openai_package_streams_what_transformers_generates(client, expected):
@@ -158,17 +149,6 @@ def test_sigterm_stops_a_busy_server_cleanly(tiny):
         stream = busy.stream(prompt=[1], max_tokens=500, n=64, ignore_eos=True)
         next(stream)
     assert busy.processes["tenon"].popen.returncode == 0
-
-
-def test_losing_the_kernel_service_fails_requests_and_health():
-    with serve_apart(MODEL, "--device=cpu") as apart:
-        stream = apart.stream(prompt="1, 2,", max_tokens=8000, ignore_eos=True)
-        next(stream)
-        apart.processes["kernels"].popen.kill()
-        assert "error" in list(stream)[-1]
-        wait_until(lambda: apart.request("/health")[0] == 503)
-        assert apart.processes["scheduler"].wait() == 1
-        assert "lost the kernel service" in apart.processes["scheduler"].log[-1]
 
 
 def test_a_nan_weight_fails_only_the_requests_that_meet_it(tiny, tmp_path):

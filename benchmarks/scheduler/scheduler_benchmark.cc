@@ -120,7 +120,8 @@ void StepRoundTrip(benchmark::State& state) {
   const RpcChannel channel =
       over_tcp ? ConnectTo(server->address()) : server->InProcessChannel();
   CHECK_OK(kernels::LoadProgram(
-      channel, EmptyProgram(kernels::RequestDevice(channel).value())));
+      channel,
+      EmptyProgram(kernels::RequestDescription(channel).value().device())));
   const std::unique_ptr<kernels::StepStream> stream =
       kernels::OpenStepStream(channel);
 

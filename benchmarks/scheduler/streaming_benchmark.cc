@@ -99,8 +99,11 @@ int OpenStream(int port, int index) {
 void StreamedToken(benchmark::State& state, const std::string& folder) {
   const auto scheduler =
       RpcServer::Start(
-          MakeService(H200Limits(), {}, std::make_unique<NullSteps>(),
-                      [](const absl::Status& status) { CHECK_OK(status); }))
+          MakeService(
+              H200Limits(), {},
+              {.open_steps = [] { return std::make_unique<NullSteps>(); },
+               .on_failure =
+                   [](const absl::Status& status) { CHECK_OK(status); }}))
           .value();
   const auto gateway =
       gateway::Gateway::Start(

@@ -141,6 +141,9 @@ struct Metrics::Instruments : Catalog {
   Counter& preemptions =
       AddCounter({"tenon_preemptions_total", "vllm:num_preemptions_total",
                   "Times that a sequence had to give up its pages."});
+  Counter& recoveries =
+      AddCounter({"tenon_kernel_recoveries_total", nullptr,
+                  "Times that the kernel service was lost and came back."});
   std::array<Counter*, kFinishReasons.size()> sequences =
       AddCounters({"tenon_sequences_total", "vllm:request_success_total",
                    "Sequences that have ended."},
@@ -203,6 +206,7 @@ void Metrics::RecordStats(const scheduler::v1::Stats& before,
   to.generated_tokens.Increment(after.generated_tokens() -
                                 before.generated_tokens());
   to.preemptions.Increment(after.preemptions() - before.preemptions());
+  to.recoveries.Increment(after.recoveries() - before.recoveries());
 }
 
 void Metrics::RecordToken(const SequenceRecord& record, TimePoint now) {

@@ -15,15 +15,27 @@ namespace {
 
 struct Call {
   Call(const std::stop_token& stop, const std::stop_token& closing)
-      : on_stop(stop, [this] { context.TryCancel(); }),
+      : stop(stop),
+        on_stop(stop, [this] { context.TryCancel(); }),
         on_closing(closing, [this] { context.TryCancel(); }) {}
 
+  std::stop_token stop;
   grpc::ClientContext context;
   v1::InferResponse response;
   InferClient::Done done;
   std::stop_callback<std::function<void()>> on_stop;
   std::stop_callback<std::function<void()>> on_closing;
 };
+
+absl::Status ErrorOf(const grpc::Status& status, const std::stop_token& stop) {
+  // A scheduler that shuts down cancels the calls that are left.
+  const bool is_away =
+      status.error_code() == grpc::UNAVAILABLE ||
+      (status.error_code() == grpc::CANCELLED && !stop.stop_requested());
+  return is_away ? absl::UnavailableError("the scheduler is unavailable: " +
+                                          status.error_message())
+                 : FromGrpc(status);
+}
 
 class GrpcInferClient : public InferClient {
  public:
@@ -46,7 +58,7 @@ class GrpcInferClient : public InferClient {
                            if (status.ok()) {
                              call->done(std::move(call->response));
                            } else {
-                             call->done(FromGrpc(status));
+                             call->done(ErrorOf(status, call->stop));
                            }
                            delete call;
                            Count(-1);

@@ -90,6 +90,22 @@ absl::Status Deliver(std::span<const RowSlice> batch, Tensors outputs) {
   return absl::OkStatus();
 }
 
+void RunAgainAfterLoss(std::span<const RowSlice> batch, RunFunction run) {
+  std::vector<RowSlice> together;
+  for (const RowSlice& slice : batch) {
+    LossRecord& losses = slice.job->losses;
+    losses.OnLoss();
+    if (const absl::Status verdict = losses.Verdict(); !verdict.ok()) {
+      End(*slice.job, verdict);
+    } else if (losses.IsSuspect()) {
+      RunBatch({&slice, 1}, run);
+    } else {
+      together.push_back(slice);
+    }
+  }
+  RunBatch(together, run);
+}
+
 }  // namespace
 
 void RowBatcher::Add(InferJob job) {
@@ -135,16 +151,18 @@ void RunBatch(std::span<const RowSlice> batch, RunFunction run) {
   }
   if (wanted.empty()) return;
 
-  Tensors inputs;
-  for (const auto& [job, first_row, rows] : wanted) {
-    if (wanted.size() == 1 && rows == job->rows) {
-      // It has left the queue, and will not run again.
-      inputs = std::move(job->inputs);
-    } else {
-      AppendRows(job->inputs, first_row, rows, inputs);
+  Tensors joined;
+  InferJob& first = *wanted.front().job;
+  const bool is_whole = wanted.size() == 1 && wanted.front().rows == first.rows;
+  if (!is_whole) {
+    for (const auto& [job, first_row, rows] : wanted) {
+      AppendRows(job->inputs, first_row, rows, joined);
     }
   }
-  absl::StatusOr<Tensors> outputs = run(std::move(inputs));
+  absl::StatusOr<Tensors> outputs = run(is_whole ? first.inputs : joined);
+  joined = {};
+  if (absl::IsAborted(outputs.status())) return RunAgainAfterLoss(wanted, run);
+  for (const RowSlice& slice : wanted) slice.job->losses = {};
   const absl::Status status =
       outputs.ok() ? Deliver(wanted, *std::move(outputs)) : outputs.status();
   if (status.ok()) return;

@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "common/exported.pb.h"
 #include "common/ir.h"
+#include "scheduler/loss_record.h"
 
 namespace tenon::scheduler {
 
@@ -32,6 +33,7 @@ struct InferJob {
   int64_t rows_taken = 0;
   Tensors outputs;
   bool has_ended = false;
+  LossRecord losses;
 };
 
 // Consecutive rows of a job.
@@ -67,7 +69,10 @@ class RowBatcher {
 // Runs a batch, and ends the jobs that are complete or have failed. If the
 // inputs are at fault it runs parts of the batch again, until only the guilty
 // requests fail. Meanwhile the batcher may get Add calls, but not TakeBatch.
-using RunFunction = absl::FunctionRef<absl::StatusOr<Tensors>(Tensors)>;
+//
+// If the kernel service is lost, `run` returns Aborted and leaves its inputs as
+// they were. The requests then run again, as LossRecord says.
+using RunFunction = absl::FunctionRef<absl::StatusOr<Tensors>(Tensors&)>;
 void RunBatch(std::span<const RowSlice> batch, RunFunction run);
 
 }  // namespace tenon::scheduler

@@ -19,7 +19,7 @@ namespace {
 using testing::ElementsAre;
 
 // The model takes [rows, width] letters and returns their capitals. A '!' is an
-// index out of range.
+// index out of range, and a '#' kills the kernel service.
 class RowBatcherTest : public testing::Test {
  protected:
   void Add(RowBatcher& batcher, const std::string& text, int64_t width = 1,
@@ -52,6 +52,9 @@ class RowBatcherTest : public testing::Test {
                  if (absl::StrContains(runs_.back(), '!')) {
                    return absl::InvalidArgumentError("out of range");
                  }
+                 if (absl::StrContains(runs_.back(), '#')) {
+                   return absl::AbortedError("lost");
+                 }
                  absl::AsciiStrToUpper(tensors[0].mutable_data());
                  return tensors;
                });
@@ -62,6 +65,16 @@ class RowBatcherTest : public testing::Test {
   std::vector<std::string> runs_;
   std::multimap<std::string, std::string> answers_;
 };
+
+TEST_F(RowBatcherTest, OnlyTheRequestThatKillsTheKernelServiceFails) {
+  RowBatcher batcher(4);
+  for (const char* text : {"a", "#", "bc"}) Add(batcher, text);
+  Drain(batcher);
+  EXPECT_THAT(runs_, ElementsAre("a#bc", "a#bc", "a", "#", "bc"));
+  using testing::Pair;
+  EXPECT_THAT(answers_, ElementsAre(Pair("#", "INTERNAL"), Pair("a", "A"),
+                                    Pair("bc", "BC")));
+}
 
 TEST_F(RowBatcherTest, JoinsRequestsOfOneShapeAndSpreadsLargeOnes) {
   RowBatcher batcher(4);

@@ -1,6 +1,5 @@
 #include "scheduler/exported/runner.h"
 
-#include <chrono>
 #include <functional>
 #include <memory>
 #include <stop_token>
@@ -8,35 +7,52 @@
 #include <vector>
 
 #include "absl/log/log.h"
-#include "absl/strings/str_cat.h"
+#include "common/retry.h"
 #include "common/status.h"
 #include "kernels/client.h"
 #include "planner/client.h"
+#include "scheduler/clock.h"
 
 namespace tenon::scheduler {
+namespace {
+
+LayoutLearner::PlanFunction PlanWith(RpcChannel planner) {
+  // Requests wait for the first plan, so a frozen planner gets little time.
+  return [planner = std::move(planner), timeout = absl::Seconds(1)](
+             const ir::Layout& sizes, const std::stop_token& stop) mutable {
+    return planner::RequestLayout(
+        planner, sizes, stop, std::exchange(timeout, planner::kLayoutTimeout));
+  };
+}
+
+// A service that has come back has no program, which is a failed precondition,
+// and one that shuts down cancels its calls.
+bool IsLoss(const absl::Status& status) {
+  return absl::IsUnavailable(status) || absl::IsFailedPrecondition(status) ||
+         absl::IsCancelled(status) || absl::IsDeadlineExceeded(status);
+}
+
+}  // namespace
 
 ExportedRunner::ExportedRunner(const ir::ExportedProgram& program,
                                const SchedulerOptions& options,
-                               RpcChannel planner, RpcChannel kernels,
-                               std::function<void(absl::Status)> on_failure)
-    : options_(options),
+                               RpcChannel planner, RpcChannel kernels)
+    : program_(program),
+      options_(options),
       kernels_(std::move(kernels)),
-      on_failure_(std::move(on_failure)),
       batcher_(program.signature().batch_symbol().empty()
                    ? 0
-                   : program.max_batch_rows()) {
+                   : program.max_batch_rows()),
+      availability_(options.recovery, SteadyTime) {
   stats_.set_batch_size(program.max_batch_rows());
   if (program.learns_sizes()) {
-    learner_.emplace(
-        program.layout(),
-        [planner = std::move(planner)](const ir::Layout& sizes,
-                                       const std::stop_token& stop) {
-          return planner::RequestLayout(planner, sizes, stop);
-        },
-        LayoutLearner::Options{.max_total_bytes =
-                                   ArenaBudget(program.memory())});
+    learner_.emplace(program.layout(), PlanWith(std::move(planner)),
+                     LayoutLearner::Options{.max_total_bytes =
+                                                ArenaBudget(program.memory())});
     sent_layout_ = learner_->layout();
   }
+  keeper_ =
+      std::jthread([this](const std::stop_token& stop) { KeepLoaded(stop); });
   thread_ = std::jthread([this] { RunBatches(); });
 }
 
@@ -46,25 +62,33 @@ ExportedRunner::~ExportedRunner() {
 }
 
 void ExportedRunner::Submit(InferJob job) {
+  absl::Status refusal;
   {
     const absl::MutexLock lock(mutex_);
-    if (batcher_.waiting_requests() < options_.max_waiting_requests &&
-        batcher_.waiting_bytes() < options_.max_waiting_bytes) {
-      return batcher_.Add(std::move(job));
+    refusal = availability_.CheckNewRequests();
+    if (batcher_.waiting_requests() >= options_.max_waiting_requests ||
+        batcher_.waiting_bytes() >= options_.max_waiting_bytes) {
+      refusal.Update(
+          absl::ResourceExhaustedError("too many requests are waiting"));
     }
+    if (refusal.ok()) return batcher_.Add(std::move(job));
   }
-  job.done(absl::ResourceExhaustedError("too many requests are waiting"));
+  job.done(refusal);
 }
 
-absl::StatusOr<v1::Stats> ExportedRunner::Stats() const {
+void ExportedRunner::BeginDraining() {
   const absl::MutexLock lock(mutex_);
-  TENON_RETURN_IF_ERROR(failure_);
+  availability_.BeginDraining();
+}
+
+v1::Stats ExportedRunner::Stats() const {
+  const absl::MutexLock lock(mutex_);
   v1::Stats stats = stats_;
   stats.set_waiting_requests(batcher_.waiting_requests());
-  if (stats.running_requests() > 0) {
-    stats.set_stalled_ms((std::chrono::steady_clock::now() - batch_start_) /
-                         std::chrono::milliseconds(1));
+  if (run_start_.has_value()) {
+    stats.set_stalled_ms(absl::ToInt64Milliseconds(SteadyTime() - *run_start_));
   }
+  availability_.Describe(stats);
   return stats;
 }
 
@@ -78,39 +102,46 @@ void ExportedRunner::RunBatches() {
       batch = batcher_.TakeBatch();
       if (batch.empty()) return;
       stats_.set_running_requests(batch.size());
-      batch_start_ = std::chrono::steady_clock::now();
     }
     RunBatch(batch, std::bind_front(&ExportedRunner::RunOnce, this));
   }
 }
 
-absl::StatusOr<Tensors> ExportedRunner::RunOnce(Tensors inputs) {
-  {
-    const absl::MutexLock lock(mutex_);
-    TENON_RETURN_IF_ERROR(failure_);
-    stats_.set_steps(stats_.steps() + 1);
+absl::Status ExportedRunner::BeginRun(
+    kernels::v1::RunExportedRequest& request) {
+  const absl::MutexLock lock(mutex_);
+  while (availability_.is_away()) {
+    TENON_RETURN_IF_ERROR(availability_.CheckOpenRequests());
+    if (stopping_) return absl::UnavailableError("the scheduler has stopped");
+    mutex_.AwaitWithTimeout(absl::Condition(this, &ExportedRunner::CanRun),
+                            kHeartbeat);
   }
-  kernels::v1::RunExportedRequest request;
-  *request.mutable_inputs() = std::move(inputs);
   if (auto layout = learner_ ? learner_->layout() : nullptr;
       layout != sent_layout_) {
     *request.mutable_layout() = *layout;
     sent_layout_ = std::move(layout);
   }
-  absl::StatusOr<kernels::v1::RunExportedResponse> response =
-      kernels::RunExported(kernels_, request);
+  stats_.set_steps(stats_.steps() + 1);
+  run_start_ = SteadyTime();
+  return absl::OkStatus();
+}
 
-  // A service that has come back has no program.
-  if (absl::IsUnavailable(response.status()) ||
-      absl::IsFailedPrecondition(response.status())) {
-    absl::Status lost = absl::UnavailableError(
-        absl::StrCat("lost the kernel service: ", response.status().message()));
-    {
-      const absl::MutexLock lock(mutex_);
-      failure_ = lost;
+absl::StatusOr<Tensors> ExportedRunner::RunOnce(Tensors& inputs) {
+  kernels::v1::RunExportedRequest request;
+  TENON_RETURN_IF_ERROR(BeginRun(request));
+  request.mutable_inputs()->Swap(&inputs);
+  absl::StatusOr<kernels::v1::RunExportedResponse> response =
+      kernels::RunExported(kernels_, request, options_.recovery.step_timeout);
+  request.mutable_inputs()->Swap(&inputs);
+  {
+    const absl::MutexLock lock(mutex_);
+    run_start_.reset();
+    if (const absl::Status& status = response.status(); IsLoss(status)) {
+      availability_.OnLost(
+          absl::IsDeadlineExceeded(status) ? availability_.Hang() : status);
+      TENON_RETURN_IF_ERROR(availability_.CheckOpenRequests());
+      return absl::AbortedError(status.message());
     }
-    on_failure_(lost);
-    return lost;
   }
   TENON_RETURN_IF_ERROR(response.status());
   if (learner_) {
@@ -118,6 +149,30 @@ absl::StatusOr<Tensors> ExportedRunner::RunOnce(Tensors inputs) {
     LOG_IF(WARNING, !learnt.ok()) << "No new layout: " << learnt.message();
   }
   return std::move(*response->mutable_outputs());
+}
+
+void ExportedRunner::KeepLoaded(const std::stop_token& stop) {
+  const auto reload = [&] {
+    return kernels::LoadExported(kernels_, program_, stop);
+  };
+  while (true) {
+    {
+      const absl::MutexLock lock(mutex_);
+      mutex_.AwaitWithTimeout(
+          absl::Condition(this, &ExportedRunner::NeedsReload), kHeartbeat);
+      if (stopping_) return;
+      // Between runs no call is open that could fail.
+      if (!run_start_.has_value() && !options_.recovery.is_in_process &&
+          !IsConnected(kernels_)) {
+        availability_.OnLost(absl::UnavailableError("the connection closed"));
+      }
+      if (!availability_.is_away()) continue;
+    }
+    if (!RetryWithBackoff("the kernel service", reload, stop)) return;
+    const absl::MutexLock lock(mutex_);
+    sent_layout_.reset();
+    availability_.OnBack();
+  }
 }
 
 }  // namespace tenon::scheduler

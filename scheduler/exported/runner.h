@@ -1,19 +1,21 @@
 #ifndef TENON_SCHEDULER_EXPORTED_RUNNER_H_
 #define TENON_SCHEDULER_EXPORTED_RUNNER_H_
 
-#include <chrono>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <thread>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
 #include "common/exported.pb.h"
 #include "common/rpc.h"
+#include "kernels/kernels.pb.h"
+#include "scheduler/availability.h"
 #include "scheduler/exported/row_batcher.h"
 #include "scheduler/layout_learner.h"
 #include "scheduler/options.h"
@@ -25,41 +27,56 @@ namespace tenon::scheduler {
 // keeps its layout up to date. Thread-safe.
 class ExportedRunner {
  public:
-  // `program` is loaded behind `kernels`. If that service is lost, every
-  // request fails and `on_failure` runs once.
+  // `program` is loaded behind `kernels`. If that service is lost or a run
+  // hangs, the runner loads the program again and repeats the run.
   ExportedRunner(const ir::ExportedProgram& program,
                  const SchedulerOptions& options, RpcChannel planner,
-                 RpcChannel kernels,
-                 std::function<void(absl::Status)> on_failure);
+                 RpcChannel kernels);
   // Waits for the jobs that are left.
   ~ExportedRunner();
 
   // A job that the queue has no room for ends at once, with ResourceExhausted.
   void Submit(InferJob job);
 
-  // Unavailable once the kernel service is lost.
-  absl::StatusOr<v1::Stats> Stats() const;
+  // Refuses new jobs from now on.
+  void BeginDraining();
+
+  v1::Stats Stats() const;
 
  private:
   bool HasNews() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
     return stopping_ || batcher_.waiting_requests() > 0;
   }
+  bool CanRun() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return stopping_ || !availability_.is_away();
+  }
+  bool NeedsReload() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return stopping_ || availability_.is_away();
+  }
   void RunBatches();
-  absl::StatusOr<Tensors> RunOnce(Tensors inputs);
+  // Waits for the kernel service, if it is away, as long as requests may.
+  // Gives `request` the layout if the service needs it.
+  absl::Status BeginRun(kernels::v1::RunExportedRequest& request);
+  // A RunFunction.
+  absl::StatusOr<Tensors> RunOnce(Tensors& inputs);
+  // Loads the program again whenever the kernel service has been lost.
+  void KeepLoaded(const std::stop_token& stop);
 
+  const ir::ExportedProgram program_;
   const SchedulerOptions options_;
   const RpcChannel kernels_;
-  const std::function<void(absl::Status)> on_failure_;
   std::optional<LayoutLearner> learner_;
-  // The learnt layout that the kernel service has.
-  std::shared_ptr<const ir::Layout> sent_layout_;
 
   mutable absl::Mutex mutex_;
+  // The learnt layout that the kernel service has, if that is known.
+  std::shared_ptr<const ir::Layout> sent_layout_ ABSL_GUARDED_BY(mutex_);
   RowBatcher batcher_ ABSL_GUARDED_BY(mutex_);
+  Availability availability_ ABSL_GUARDED_BY(mutex_);
   v1::Stats stats_ ABSL_GUARDED_BY(mutex_);
-  std::chrono::steady_clock::time_point batch_start_ ABSL_GUARDED_BY(mutex_);
-  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
+  // Set while the kernel service has a run.
+  std::optional<absl::Duration> run_start_ ABSL_GUARDED_BY(mutex_);
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
+  std::jthread keeper_;
   std::jthread thread_;
 };
 

@@ -1,15 +1,15 @@
 #include "scheduler/exported/service.h"
 
-#include <functional>
 #include <memory>
 #include <stop_token>
 #include <thread>
 #include <utility>
 
 #include "absl/synchronization/notification.h"
-#include "absl/time/time.h"
+#include "common/service_state.h"
 #include "common/stoppable_reactor.h"
 #include "grpcpp/grpcpp.h"
+#include "scheduler/clock.h"
 #include "scheduler/exported/input_check.h"
 #include "scheduler/exported/runner.h"
 #include "scheduler/scheduler.grpc.pb.h"
@@ -17,10 +17,9 @@
 namespace tenon::scheduler {
 namespace {
 
-constexpr absl::Duration kHeartbeat = absl::Milliseconds(500);
-
 class ExportedService
-    : public v1::Scheduler::WithCallbackMethod_Infer<v1::Scheduler::Service> {
+    : public v1::Scheduler::WithCallbackMethod_Infer<v1::Scheduler::Service>,
+      public ServiceState {
  public:
   ExportedService(ir::Signature signature,
                   std::unique_ptr<ExportedRunner> runner)
@@ -41,9 +40,8 @@ class ExportedService
     v1::GenerateResponse response;
     *response.mutable_limits()->mutable_signature() = signature_;
     do {
-      const absl::StatusOr<v1::Stats> stats = runner_->Stats();
-      if (stats.ok()) *response.mutable_stats() = *stats;
-      if (!stats.ok() || !stream->Write(std::exchange(response, {}))) {
+      *response.mutable_stats() = runner_->Stats();
+      if (!stream->Write(std::exchange(response, {}))) {
         // Nothing else ends the other thread's Read.
         context->TryCancel();
         return grpc::Status::CANCELLED;
@@ -74,6 +72,15 @@ class ExportedService
     return call;
   }
 
+  bool IsServing() const override {
+    return runner_->Stats().unavailable_reason().empty();
+  }
+  bool IsBusy() const override {
+    const v1::Stats stats = runner_->Stats();
+    return stats.waiting_requests() + stats.running_requests() > 0;
+  }
+  void BeginDraining() override { runner_->BeginDraining(); }
+
  private:
   const ir::Signature signature_;
   const std::unique_ptr<ExportedRunner> runner_;
@@ -83,12 +90,11 @@ class ExportedService
 
 RpcService MakeExportedService(const ir::ExportedProgram& program,
                                const SchedulerOptions& options,
-                               RpcChannel planner, RpcChannel kernels,
-                               std::function<void(absl::Status)> on_failure) {
+                               RpcChannel planner, RpcChannel kernels) {
   return std::make_shared<ExportedService>(
-      program.signature(), std::make_unique<ExportedRunner>(
-                               program, options, std::move(planner),
-                               std::move(kernels), std::move(on_failure)));
+      program.signature(),
+      std::make_unique<ExportedRunner>(program, options, std::move(planner),
+                                       std::move(kernels)));
 }
 
 }  // namespace tenon::scheduler

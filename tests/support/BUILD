@@ -99,3 +99,11 @@ filegroup(
         ":wire",
     ],
 )
+
+filegroup(
+    name = "cluster",
+    srcs = [
+        "cluster.py",
+        ":server",
+    ],
+)

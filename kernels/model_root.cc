@@ -1,0 +1,112 @@
+#include "kernels/model_root.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "common/mapped_file.h"
+#include "common/status.h"
+
+namespace tenon::kernels {
+namespace {
+
+namespace fs = std::filesystem;
+
+// By whole names, so that /models does not hold /models-private.
+bool Holds(const fs::path& folder, const fs::path& file) {
+  return std::mismatch(folder.begin(), folder.end(), file.begin(), file.end())
+             .first == folder.end();
+}
+
+// By its contents, since a blob of the hub cache has no extension.
+bool IsWeightFile(const fs::path& path) {
+  // Merely opening a device can have effects.
+  std::error_code error;
+  if (!fs::is_regular_file(path, error)) return false;
+  const absl::StatusOr<MappedFile> file = MappedFile::Open(path);
+  if (!file.ok()) return false;
+  std::string_view bytes = file->contents();
+  if (bytes.starts_with("PK\3\4")) return true;
+  uint64_t header_size = 0;
+  if (bytes.size() < sizeof(header_size)) return false;
+  std::memcpy(&header_size, bytes.data(), sizeof(header_size));
+  bytes.remove_prefix(sizeof(header_size));
+  return header_size <= bytes.size() &&
+         absl::StrContains(bytes.substr(0, header_size), "\"data_offsets\"");
+}
+
+}  // namespace
+
+absl::StatusOr<ModelRoot> ModelRoot::Create(
+    const std::vector<std::string>& folders) {
+  std::vector<fs::path> resolved;
+  for (const std::string& folder : folders) {
+    std::error_code error;
+    resolved.push_back(fs::canonical(folder, error));
+    if (error || !fs::is_directory(resolved.back(), error)) {
+      return InvalidArgument("the model root ", folder, " is not a folder");
+    }
+  }
+  return ModelRoot(std::move(resolved));
+}
+
+absl::Status ModelRoot::Confine(ir::Program& program) const {
+  std::vector<ir::StoredTensor*> tensors;
+  for (ir::Weight& weight : *program.mutable_weights()) {
+    for (ir::Weight::Part& part : *weight.mutable_parts()) {
+      if (part.has_stored()) tensors.push_back(part.mutable_stored());
+    }
+  }
+  return Confine(tensors);
+}
+
+absl::Status ModelRoot::Confine(ir::ExportedProgram& program) const {
+  std::vector<ir::StoredTensor*> tensors;
+  for (ir::Value& value : *program.mutable_graph()->mutable_values()) {
+    if (value.has_weight()) tensors.push_back(value.mutable_weight());
+  }
+  return Confine(tensors);
+}
+
+absl::Status ModelRoot::Confine(
+    const std::vector<ir::StoredTensor*>& tensors) const {
+  absl::flat_hash_map<std::string, std::string> resolved;
+  for (ir::StoredTensor* tensor : tensors) {
+    std::string& path = resolved[tensor->path()];
+    if (path.empty()) {
+      TENON_ASSIGN_OR_RETURN(path, Resolve(tensor->path()));
+    }
+    tensor->set_path(path);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> ModelRoot::Resolve(const std::string& path) const {
+  std::error_code error;
+  const fs::path file = fs::canonical(path, error);
+  const auto holds_file = [&](const fs::path& folder) {
+    return Holds(folder, file);
+  };
+  if (!error && std::ranges::any_of(folders_, holds_file) &&
+      IsWeightFile(file)) {
+    return file.string();
+  }
+  const auto append = [](std::string* list, const fs::path& folder) {
+    list->append(folder.string());
+  };
+  return absl::PermissionDeniedError(absl::StrCat(
+      "the kernel service finds no readable weight file at ", path,
+      " within its --model-root (", absl::StrJoin(folders_, ", ", append),
+      "); a root must also hold what symbolic links point to"));
+}
+
+}  // namespace tenon::kernels

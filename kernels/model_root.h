@@ -1,0 +1,43 @@
+#ifndef TENON_KERNELS_MODEL_ROOT_H_
+#define TENON_KERNELS_MODEL_ROOT_H_
+
+#include <filesystem>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "common/exported.pb.h"
+#include "common/ir.h"
+
+namespace tenon::kernels {
+
+// The files that programs may read weights from: safetensors files and ZIP
+// archives that lie under one of some folders, once every link and ".." is
+// resolved. A program can return the bytes of its weights, so whoever may load
+// one can read these files.
+class ModelRoot {
+ public:
+  // Fails if one of `folders` is not a folder.
+  static absl::StatusOr<ModelRoot> Create(
+      const std::vector<std::string>& folders);
+
+  // Replaces the program's paths by resolved ones. PermissionDenied if one is
+  // not allowed; the error does not tell whether such a file exists.
+  absl::Status Confine(ir::Program& program) const;
+  absl::Status Confine(ir::ExportedProgram& program) const;
+
+ private:
+  explicit ModelRoot(std::vector<std::filesystem::path> folders)
+      : folders_(std::move(folders)) {}
+
+  absl::Status Confine(const std::vector<ir::StoredTensor*>& tensors) const;
+  absl::StatusOr<std::string> Resolve(const std::string& path) const;
+
+  std::vector<std::filesystem::path> folders_;
+};
+
+}  // namespace tenon::kernels
+
+#endif  // TENON_KERNELS_MODEL_ROOT_H_

@@ -1,0 +1,27 @@
+#ifndef TENON_SCHEDULER_KERNEL_LINK_H_
+#define TENON_SCHEDULER_KERNEL_LINK_H_
+
+#include <functional>
+#include <memory>
+#include <stop_token>
+
+#include "absl/status/status.h"
+#include "kernels/client.h"
+
+namespace tenon::scheduler {
+
+// The way to a kernel service. One thread at a time calls these.
+struct KernelLink {
+  std::function<std::unique_ptr<kernels::StepStream>()> open_steps;
+
+  // Tries once to load the program again, and gives up if a stop is requested.
+  std::function<absl::Status(const std::stop_token&)> reload;
+
+  // If set, a stream that breaks is final, as when a device fails in this
+  // process: every request fails, and this runs once.
+  std::function<void(absl::Status)> on_failure;
+};
+
+}  // namespace tenon::scheduler
+
+#endif  // TENON_SCHEDULER_KERNEL_LINK_H_

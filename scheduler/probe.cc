@@ -1,0 +1,24 @@
+#include "scheduler/probe.h"
+
+#include <chrono>
+#include <stop_token>
+
+#include "grpcpp/grpcpp.h"
+#include "scheduler/scheduler.grpc.pb.h"
+
+namespace tenon::scheduler {
+
+absl::Status Probe(const RpcChannel& channel, const std::stop_token& stop) {
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() +
+                       std::chrono::seconds(30));
+  const std::stop_callback cancel(stop, [&context] { context.TryCancel(); });
+  v1::Scheduler::Stub stub(channel);
+  const auto stream = stub.Generate(&context);
+  v1::GenerateResponse greeting;
+  if (!stream->Read(&greeting)) return FromGrpc(stream->Finish());
+  context.TryCancel();
+  return absl::OkStatus();
+}
+
+}  // namespace tenon::scheduler

@@ -1,0 +1,481 @@
+"""The services in processes of their own: start-up, faults, draining and access."""
+
+import json
+import shutil
+import signal
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import grpc
+import pytest
+import torch
+from google.protobuf import descriptor_pool, message_factory
+from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
+    ProtoReflectionDescriptorDatabase,
+)
+from transformers import AutoModel, BertConfig
+
+from tests.support.answers import ask
+from tests.support.checkpoints import write_checkpoint, write_llama
+from tests.support.cluster import SERVICES, Cluster
+from tests.support.server import ROOT, Process, wait_until
+
+NAMES = {
+    "kernels": "tenon.kernels.v1.Kernels",
+    "planner": "tenon.planner.v1.Planner",
+    "scheduler": "tenon.scheduler.v1.Scheduler",
+}
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    return write_llama("tiny", tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    """Its rows have no bound, so its layout is learnt."""
+    torch.manual_seed(0)
+    module = torch.nn.Sequential(torch.nn.Linear(2, 8), torch.nn.Softmax(0), torch.nn.Linear(8, 2))
+    shapes = [{0: torch.export.Dim("rows")}]
+    path = tmp_path_factory.mktemp("archive") / "model.pt2"
+    torch.export.save(torch.export.export(module, (torch.ones(4, 2),), dynamic_shapes=shapes), path)
+    return path
+
+
+def post(cluster, path, **body):
+    status, text = cluster.request(path, json.dumps(body).encode())
+    return status, json.loads(text)
+
+
+def infer(cluster, rows=3):
+    data = [i % 7 for i in range(2 * rows)]
+    tensor = {"name": "input", "datatype": "FP32", "shape": [rows, 2], "data": data}
+    return post(cluster, "/v2/models/model/infer", inputs=[tensor])
+
+
+def open_requests(cluster):
+    return cluster.metric("tenon_sequences_waiting") + cluster.metric("tenon_sequences_running")
+
+
+def send_signal(cluster, service, number):
+    cluster.processes[service].popen.send_signal(number)
+
+
+@contextmanager
+def held_by_frozen_kernels(cluster, call):
+    """Yields the future of a request that the scheduler has, and that cannot advance."""
+    send_signal(cluster, "kernels", signal.SIGSTOP)
+    pool = ThreadPoolExecutor()
+    future = pool.submit(call)
+    # Not waiting, so that a test that fails goes on to kill the services.
+    pool.shutdown(wait=False)
+    wait_until(lambda: future.done() or open_requests(cluster) > 0)
+    yield future
+
+
+def refusal(service, *flags):
+    """Returns what a service that must not start says."""
+    with Process(ROOT / service / "server", *flags) as process:
+        assert process.wait() != 0
+    return "".join(process.log)
+
+
+# Faults
+
+
+def varied_request(i):
+    kinds = [
+        {"temperature": 0},
+        {"temperature": 1, "top_p": 0.9, "logprobs": 2},
+        {"temperature": 0.7, "frequency_penalty": 0.5, "repetition_penalty": 1.3},
+        {"temperature": 1, "logit_bias": {"5": 3}, "presence_penalty": 1},
+    ]
+    # The prompts share pages.
+    prompt = [1, 2, 3] * 12 + [i] * (1 + i)
+    fixed = {"max_tokens": 300, "ignore_eos": True, "return_token_ids": True}
+    return {"prompt": prompt, "seed": i, **fixed, **kinds[i % len(kinds)]}
+
+
+def tokens_of(chunks):
+    """Yields each token of a stream, with its log-probability if it has one."""
+    for chunk in chunks:
+        assert "error" not in chunk
+        (choice,) = chunk["choices"]
+        tokens = choice.get("token_ids", [])
+        logprobs = (choice.get("logprobs") or {}).get("token_logprobs", [None] * len(tokens))
+        yield from zip(tokens, logprobs, strict=True)
+
+
+def test_streams_survive_20_kills_of_the_kernel_service(tiny):
+    streams, kills = 32, 20
+    with Cluster(tiny) as cluster, ThreadPoolExecutor(streams) as pool:
+        cluster.start_all()
+        cluster.kill("planner")
+
+        def read(i):
+            return tokens_of(cluster.stream(**varied_request(i)))
+
+        undisturbed = list(pool.map(lambda i: list(read(i)), range(streams)))
+        assert {len(tokens) for tokens in undisturbed} == {300}
+        received = [0] * streams
+        enough = threading.Event()
+
+        def repeat(i):
+            while not enough.is_set():
+                tokens = []
+                for token in read(i):
+                    tokens.append(token)
+                    received[i] += 1
+                assert tokens == undisturbed[i]
+
+        def have_advanced(before):
+            failed = any(reader.done() for reader in readers)
+            return failed or all(a >= b + 4 for a, b in zip(received, before, strict=True))
+
+        readers = [pool.submit(repeat, i) for i in range(streams)]
+        cut_short = []
+        try:
+            before = list(received)
+            for _ in range(kills):
+                wait_until(lambda before=before: have_advanced(before))
+                cluster.kill("kernels")
+                wait_until(lambda: cluster.metric("tenon_sequences_waiting") == streams)
+                before = list(received)
+                cut_short.append(sum(count % 300 != 0 for count in before))
+                assert cluster.request("/health")[0] == 200
+                cluster.start("kernels")
+            enough.set()
+            for reader in readers:
+                reader.result(timeout=60)
+        except BaseException:
+            enough.set()
+            cluster.kill("gateway")
+            raise
+        print("streams in mid-answer at each kill:", cut_short)
+        assert sum(cut_short) >= 5 * kills
+        wait_until(lambda: cluster.metric("tenon_kernel_recoveries_total") == kills)
+        assert open_requests(cluster) == 0
+
+
+def expect_survival(cluster, call):
+    undisturbed = call()
+    assert undisturbed[0] == 200
+    with held_by_frozen_kernels(cluster, call) as disturbed:
+        cluster.kill("kernels")
+        cluster.start("kernels")
+        assert disturbed.result(timeout=60) == undisturbed
+
+
+def test_a_scored_prompt_survives_and_the_prefix_cache_does_not(tiny):
+    prompt = list(range(100))
+    with Cluster(tiny) as cluster:
+        cluster.start_all()
+
+        def score():
+            fields = {"echo": True, "logprobs": 1, "max_tokens": 0, "cache_salt": "x"}
+            status, body = post(cluster, "/v1/completions", model="model", prompt=prompt, **fields)
+            return status, body.get("choices")
+
+        first = ask(cluster, prompt)
+        assert ask(cluster, prompt).cached_tokens > 0
+        expect_survival(cluster, score)
+        again = ask(cluster, prompt)
+        assert (again, again.cached_tokens) == (first, 0)
+
+
+def test_an_encoder_survives(tmp_path):
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2}
+    config = BertConfig(vocab_size=99, num_hidden_layers=1, **sizes)
+    with Cluster(write_checkpoint(config, tmp_path, auto_class=AutoModel)) as cluster:
+        cluster.start_all()
+        inputs = [[1, 2, 3], [4] * 40]
+        expect_survival(
+            cluster, lambda: post(cluster, "/v1/embeddings", model="model", input=inputs)
+        )
+
+
+def test_an_exported_graph_survives_and_needs_no_planner(archive):
+    with Cluster(archive) as cluster:
+        cluster.start_all()
+        send_signal(cluster, "planner", signal.SIGSTOP)
+        small = infer(cluster)
+        cluster.kill("planner")
+        expect_survival(cluster, lambda: infer(cluster, rows=500))
+        assert infer(cluster) == small
+
+
+def complete(cluster):
+    status, body = post(cluster, "/v1/completions", model="model", prompt=[1], temperature=0)
+    return status, body.get("choices", body)
+
+
+@pytest.fixture(params=["decoder", "exported"])
+def model_and_call(request):
+    if request.param == "decoder":
+        return request.getfixturevalue("tiny"), complete
+    return request.getfixturevalue("archive"), infer
+
+
+def test_a_long_outage_fails_requests_and_health_until_it_ends(model_and_call):
+    model, call = model_and_call
+    with Cluster(model, scheduler=["--recovery-timeout-s=0.2"]) as cluster:
+        undisturbed = call(cluster.start_all())
+        # No request is needed to notice.
+        cluster.kill("kernels")
+        cluster.wait_for_health(503)
+        wait_until(lambda: cluster.grpc_health("scheduler") == "NOT_SERVING")
+        status, body = call(cluster)
+        assert status == 503
+        assert "has not returned within 200ms" in str(body)
+
+        cluster.start("kernels")
+        cluster.wait_for_health(200)
+        wait_until(lambda: cluster.grpc_health("scheduler") == "SERVING")
+        assert call(cluster) == undisturbed
+
+
+def test_a_hung_step_counts_as_a_loss(model_and_call):
+    model, call = model_and_call
+    with Cluster(model, scheduler=["--step-timeout-s=2", "--recovery-timeout-s=0.2"]) as cluster:
+        undisturbed = call(cluster.start_all())
+        with held_by_frozen_kernels(cluster, lambda: call(cluster)) as hung:
+            status, body = hung.result(timeout=60)
+        assert status == 503
+        assert "a step has been running for more than 2s" in str(body)
+        cluster.wait_for_health(503)
+        send_signal(cluster, "kernels", signal.SIGCONT)
+        cluster.wait_for_health(200)
+        assert call(cluster) == undisturbed
+
+
+def test_killing_the_scheduler_gives_errors_and_then_recovery(model_and_call):
+    model, call = model_and_call
+    with Cluster(model) as cluster:
+        undisturbed = call(cluster.start_all())
+        with held_by_frozen_kernels(cluster, lambda: call(cluster)) as cut:
+            cluster.kill("scheduler")
+            cluster.wait_for_health(503)
+            for status, body in (cut.result(timeout=60), call(cluster)):
+                assert status == 503
+                assert "scheduler" in str(body)
+        send_signal(cluster, "kernels", signal.SIGCONT)
+        cluster.start("scheduler")
+        cluster.wait_for_health(200)
+        assert call(cluster) == undisturbed
+
+
+# Starting and stopping
+
+
+@pytest.mark.parametrize("last", SERVICES)
+def test_any_service_can_start_last(tiny, last):
+    with Cluster(tiny) as cluster:
+        others = [cluster.start(service) for service in reversed(SERVICES) if service != last]
+        for process in others:
+            process.wait_for(r"^(Listening on|Waiting for)")
+        if last != "gateway":
+            assert cluster.request("/health")[0] == 503
+        assert complete(cluster.start_all())[0] == 200
+
+
+def test_each_service_has_health_and_reflection(tiny):
+    with Cluster(tiny) as cluster:
+        cluster.start_all()
+        for service, name in NAMES.items():
+            assert cluster.grpc_health(service) == cluster.grpc_health(service, name) == "SERVING"
+            assert cluster.grpc_health(service, "other") == "NOT_FOUND"
+            with cluster.channel(service) as channel:
+                database = ProtoReflectionDescriptorDatabase(channel)
+                assert name in database.get_services()
+                assert descriptor_pool.DescriptorPool(database).FindServiceByName(name).methods
+
+
+def test_sigterm_lets_open_requests_end_and_refuses_new_ones(model_and_call):
+    model, call = model_and_call
+    with Cluster(model) as cluster:
+        undisturbed = call(cluster.start_all())
+        with held_by_frozen_kernels(cluster, lambda: call(cluster)) as open_request:
+            send_signal(cluster, "scheduler", signal.SIGTERM)
+            cluster.wait_for_health(503)
+            assert cluster.grpc_health("scheduler") == "NOT_SERVING"
+            assert "shutting down" in str(call(cluster))
+            send_signal(cluster, "kernels", signal.SIGCONT)
+            assert open_request.result(timeout=60) == undisturbed
+        for service in ("kernels", "planner"):
+            send_signal(cluster, service, signal.SIGTERM)
+        assert [cluster.processes[service].wait() for service in NAMES] == [0, 0, 0]
+
+
+def test_draining_ends_at_its_limit(tiny):
+    with Cluster(tiny, scheduler=["--drain-timeout-s=0.2"]) as cluster:
+        cluster.start_all()
+        with held_by_frozen_kernels(cluster, lambda: complete(cluster)) as stuck:
+            send_signal(cluster, "scheduler", signal.SIGTERM)
+            assert stuck.result(timeout=60)[0] == 503
+        assert cluster.processes["scheduler"].wait() == 0
+
+
+# Access
+
+
+@pytest.fixture(scope="module")
+def pem(tmp_path_factory):
+    """The folder of two authorities, and of certificates that they have signed."""
+    folder = tmp_path_factory.mktemp("pem")
+
+    def make(name, *options):
+        key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
+        files = ["-keyout", f"{name}.key", "-out", f"{name}.crt", "-subj", f"/CN={name}"]
+        command = ["openssl", "req", "-x509", "-days", "1", *key, *files, *options]
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+
+    make("ca")
+    make("other-ca")
+    for name, authority, host in (
+        ("service", "ca", "IP:127.0.0.1,DNS:localhost"),
+        ("misnamed", "ca", "DNS:elsewhere.invalid"),
+        ("stranger", "other-ca", "IP:127.0.0.1"),
+    ):
+        signer = ["-CA", f"{authority}.crt", "-CAkey", f"{authority}.key"]
+        extensions = ["-addext", f"subjectAltName={host}", "-addext", "basicConstraints=CA:FALSE"]
+        make(name, *signer, *extensions)
+    for name in ("service.crt", "service.key", "ca.crt"):
+        text = (folder / name).read_bytes().replace(b"\n", b"\r\n")
+        (folder / f"windows-{name}").write_bytes(b"\xef\xbb\xbf" + text + b"\r\n")
+    encrypt = ["openssl", "pkey", "-in", "service.key", "-aes128", "-passout", "pass:secret"]
+    subprocess.run([*encrypt, "-out", "locked.key"], cwd=folder, check=True)
+    return folder
+
+
+def mtls(pem, cert="service.crt", key="service.key", ca="ca.crt"):
+    return [f"--mtls-cert={pem / cert}", f"--mtls-key={pem / key}", f"--mtls-ca={pem / ca}"]
+
+
+def test_mutual_tls_admits_only_certificates_of_the_authority(tiny, pem):
+    def client(*files):
+        return grpc.ssl_channel_credentials(*((pem / f).read_bytes() for f in ("ca.crt", *files)))
+
+    flags = dict.fromkeys(SERVICES, mtls(pem))
+    flags["scheduler"] = mtls(pem, "windows-service.crt", "windows-service.key", "windows-ca.crt")
+    with Cluster(tiny, **flags) as cluster:
+        assert complete(cluster.start_all())[0] == 200
+        for service in NAMES:
+            member = client("service.key", "service.crt")
+            assert cluster.grpc_health(service, tls=member) == "SERVING"
+            for outsider in (None, client(), client("stranger.key", "stranger.crt")):
+                assert cluster.grpc_health(service, tls=outsider) == "UNAVAILABLE"
+
+
+@pytest.mark.parametrize("name", ["stranger", "misnamed"])
+def test_a_service_says_why_it_distrusts_another(tiny, pem, name):
+    with Cluster(tiny) as cluster:
+        cluster.start("kernels", mtls(pem, f"{name}.crt", f"{name}.key")).wait_for("^(Listening)")
+        scheduler = cluster.start("scheduler", mtls(pem))
+        scheduler.wait_for(r"^Waiting for the kernel service: .*(certificate)")
+
+
+def test_mutual_tls_works_on_unix_sockets(tiny, pem, tmp_path, monkeypatch):
+    # A socket's path must be short.
+    monkeypatch.chdir(tmp_path)
+    peers = ["--kernels=unix:k", "--planner=unix:p"]
+    with (
+        Process(ROOT / "kernels/server", "--listen=unix:k", "--device=cpu", *mtls(pem)),
+        Process(ROOT / "planner/server", "--listen=unix:p", *mtls(pem)),
+        Process(ROOT / "scheduler/server", tiny, "--listen=unix:s", *peers, *mtls(pem)) as last,
+    ):
+        assert last.wait_for(r"^Listening on (\S+)") == "unix:s"
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"cert": "missing.crt"}, "missing.crt: No such file"),
+        ({"cert": "service.key"}, "service.key holds no certificate"),
+        ({"key": "locked.key"}, "locked.key holds no unencrypted private key"),
+        ({"key": "stranger.key"}, "stranger.key does not belong to the certificate"),
+        ({"ca": "ca.key"}, "ca.key holds no certificate"),
+    ],
+)
+def test_a_bad_tls_file_is_named(pem, files, message):
+    assert message in refusal("planner", "--listen=127.0.0.1:0", *mtls(pem, **files))
+
+
+def test_listening_beyond_loopback_needs_tls_or_a_flag(tiny, pem):
+    # It is loopback in fact, in a form that the services do not trust.
+    listen = "--listen=[::ffff:127.0.0.1]:0"
+    with Cluster(tiny) as cluster:
+        peers = [f"--{name}={cluster.addresses[name]}" for name in ("kernels", "planner")]
+        for service, *arguments in (["planner"], ["kernels"], ["scheduler", tiny, *peers]):
+            assert "needs mutual TLS" in refusal(service, *arguments, listen)
+    for flags in (["--allow-insecure-listen"], mtls(pem)):
+        assert "--model-root" in refusal("kernels", listen, *flags)
+        with Process(ROOT / "kernels/server", listen, f"--model-root={tiny}", *flags) as process:
+            process.wait_for("^(Listening)")
+
+
+def test_incomplete_or_senseless_flags_are_refused(tiny, pem):
+    assert "--mtls-ca" in refusal("planner", "--listen=127.0.0.1:0", *mtls(pem)[:2])
+    assert "not a folder" in refusal("kernels", "--listen=127.0.0.1:0", f"--model-root={tiny}/none")
+    assert "seconds" in refusal("planner", "--listen=127.0.0.1:0", "--drain-timeout-s=nan")
+
+
+def test_a_model_root_holds_the_hub_caches_links(tiny, tmp_path):
+    snapshot = shutil.copytree(tiny, tmp_path / "snapshots/abc")
+    (tmp_path / "blobs").mkdir()
+    (snapshot / "model.safetensors").rename(tmp_path / "blobs/123")
+    (snapshot / "model.safetensors").symlink_to("../../blobs/123")
+    with Cluster(snapshot, kernels=[f"--model-root={tmp_path}"]) as cluster:
+        assert complete(cluster.start_all())[0] == 200
+        cluster.kill("scheduler")
+        cluster.kill("kernels")
+        cluster.start("kernels", [f"--model-root={snapshot}"])
+        scheduler = cluster.start("scheduler")
+        assert scheduler.wait() == 1
+        assert "symbolic links" in scheduler.log[-1]
+
+
+def load_code(cluster, method, path):
+    """Has the kernel service load a program that is empty but for a weight's file."""
+    with cluster.channel("kernels") as channel:
+        pool = descriptor_pool.DescriptorPool(ProtoReflectionDescriptorDatabase(channel))
+        declared = pool.FindServiceByName(NAMES["kernels"]).methods_by_name[method]
+        stored = {"path": str(path)}
+        program = {
+            "Load": {"weights": [{"parts": [{"stored": stored}]}]},
+            "LoadExported": {"graph": {"values": [{"weight": stored}]}},
+        }[method]
+        request = message_factory.GetMessageClass(declared.input_type)(program=program)
+        with pytest.raises(grpc.RpcError) as caught:
+            channel.unary_unary(f"/{NAMES['kernels']}/{method}")(request.SerializeToString())
+        return caught.value.code().name
+
+
+@pytest.mark.parametrize("method", ["Load", "LoadExported"])
+def test_no_path_leads_out_of_the_model_root(tiny, tmp_path, method):
+    root, beside = tmp_path / "models", tmp_path / "models-private"
+    for folder in (root, beside):
+        shutil.copytree(tiny, folder)
+    (root / "link").symlink_to(beside / "model.safetensors")
+    (root / "folder").symlink_to(beside)
+    outside = [
+        beside / "model.safetensors",
+        root / "../models-private/model.safetensors",
+        root / "link",
+        root / "folder/model.safetensors",
+        root / "none/../link",
+        root / "config.json",
+        "",
+    ]
+    with Cluster(tiny) as cluster:
+        cluster.start("kernels", [f"--model-root={root}"]).wait_for("^(Listening)")
+        # It passes the root, and is then refused as a program.
+        assert load_code(cluster, method, root / "model.safetensors") == "INVALID_ARGUMENT"
+        assert {load_code(cluster, method, path) for path in outside} == {"PERMISSION_DENIED"}
+
+        cluster.kill("kernels")
+        cluster.start("kernels").wait_for("^(Listening)")
+        assert load_code(cluster, method, root / "link") == "INVALID_ARGUMENT"
+        assert load_code(cluster, method, root / "config.json") == "PERMISSION_DENIED"

@@ -1,0 +1,85 @@
+"""The four services on fixed loopback ports, so that each can die and return."""
+
+import socket
+from contextlib import ExitStack
+from pathlib import Path
+
+import grpc
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+from tests.support.server import ROOT, Process, Server, wait_until
+
+SERVICES = ("kernels", "planner", "scheduler", "gateway")
+
+
+class Cluster(Server):
+    """Nothing runs until it is started. Leaving the `with` block kills what does."""
+
+    def __init__(self, model: Path, **flags: list[str]) -> None:
+        """`flags` has further flags for services, by their names."""
+        with ExitStack() as held:
+            sockets = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in SERVICES]
+            ports = {name: s.getsockname()[1] for name, s in zip(SERVICES, sockets, strict=True)}
+        self.addresses = {name: f"127.0.0.1:{port}" for name, port in ports.items()}
+        super().__init__(f"http://{self.addresses['gateway']}", "model", {})
+        listen = {name: f"--listen={address}" for name, address in self.addresses.items()}
+        call = {name: f"--{name}={address}" for name, address in self.addresses.items()}
+        public = [f"--port={ports['gateway']}", "--served-model-name=model"]
+        self._arguments = {
+            "kernels": [listen["kernels"], "--device=cpu", "--threads=1"],
+            "planner": [listen["planner"]],
+            "scheduler": [str(model), listen["scheduler"], call["planner"], call["kernels"]],
+            "gateway": [str(model), call["scheduler"], *public],
+        }
+        self._flags = flags
+
+    def start(self, service: str, flags: list[str] | None = None) -> Process:
+        """`flags` replaces the service's further flags this once."""
+        further = self._flags.get(service, []) if flags is None else flags
+        process = Process(ROOT / service / "server", *self._arguments[service], *further)
+        self.processes[service] = process
+        return process
+
+    def start_all(self) -> "Cluster":
+        """Starts the services that are not running, and waits until requests are served."""
+        for service in SERVICES:
+            if service not in self.processes:
+                self.start(service)
+        self.processes["gateway"].wait_for(r"^(Serving) ")
+        self.wait_for_health(200)
+        return self
+
+    def kill(self, service: str) -> None:
+        process = self.processes.pop(service)
+        process.popen.kill()
+        process.wait()
+
+    def wait_for_health(self, status: int) -> None:
+        wait_until(lambda: self.request("/health")[0] == status)
+
+    def channel(self, service: str, tls: grpc.ChannelCredentials | None = None) -> grpc.Channel:
+        options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
+        if tls is None:
+            return grpc.insecure_channel(self.addresses[service], options)
+        return grpc.secure_channel(self.addresses[service], tls, options)
+
+    def grpc_health(
+        self, service: str, name: str = "", tls: grpc.ChannelCredentials | None = None
+    ) -> str:
+        """Returns the serving status, or the code of the call's error."""
+        with self.channel(service, tls) as channel:
+            try:
+                request = health_pb2.HealthCheckRequest(service=name)
+                response = health_pb2_grpc.HealthStub(channel).Check(request, timeout=30)
+            except grpc.RpcError as error:
+                return str(error.code().name)
+        return str(response.ServingStatus.Name(response.status))
+
+    def __enter__(self) -> "Cluster":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for service, process in list(self.processes.items()):
+            self.kill(service)
+            # pytest shows this if the test has failed.
+            print(f"--- {service}\n{''.join(process.log)}")

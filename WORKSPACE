@@ -17,13 +17,15 @@ local_repository(
     path = "tools/offline_rules",
 )
 
-load("//tools:repositories.bzl", "build_environment", "cuda_toolkit", "program_environment", "xgrammar_library")
+load("//tools:repositories.bzl", "build_environment", "cuda_toolkit", "libfuzzer_library", "program_environment", "xgrammar_library")
 
 build_environment(name = "deps")
 
 cuda_toolkit(name = "cuda")
 
 xgrammar_library(name = "xgrammar")
+
+libfuzzer_library(name = "libfuzzer")
 
 program_environment(name = "python")
 

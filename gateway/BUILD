@@ -1,6 +1,7 @@
 # The gateway: protocols become requests to the scheduler.
 
 load("//tools:python.bzl", "pytest_test")
+load("//tools/fuzz:fuzz.bzl", "fuzzer")
 
 package(default_visibility = ["//visibility:private"])
 
@@ -184,6 +185,20 @@ cc_library(
         "//gateway/openai:errors",
         "//gateway/routing:api_key",
         "//gateway/routing:router",
+        "@deps//:abseil",
+    ],
+)
+
+fuzzer(
+    name = "request_fuzzer",
+    deps = [
+        ":gateway",
+        "//common:json",
+        "//gateway/http:request_parser",
+        "//gateway/http:test_client",
+        "//gateway/kserve:http_request",
+        "//gateway/tokenizer:byte_level",
+        "//scheduler:client",
         "@deps//:abseil",
     ],
 )

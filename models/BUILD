@@ -1,6 +1,7 @@
 # Files become a Graph: the hub download, safetensors and the architectures.
 
 load("//tools:python.bzl", "pytest_test")
+load("//tools/fuzz:fuzz.bzl", "fuzzer")
 
 package(default_visibility = ["//visibility:private"])
 
@@ -607,5 +608,22 @@ pytest_test(
     data = [
         "graph_interpreter.py",
         ":inspect_checkpoint",
+    ],
+)
+
+fuzzer(
+    name = "graph_text_fuzzer",
+    deps = [
+        ":graph_text",
+        "@deps//:abseil",
+    ],
+)
+
+fuzzer(
+    name = "safetensors_fuzzer",
+    deps = [
+        ":safetensors",
+        "//common:json",
+        "@deps//:abseil",
     ],
 )

@@ -1,6 +1,7 @@
 # Tests that cross services. Unit tests sit beside their code.
 
 load("//tools:python.bzl", "pytest_test")
+load("//tools/fuzz:fuzz.bzl", "fuzzer")
 
 package(default_visibility = ["//visibility:private"])
 
@@ -254,5 +255,17 @@ pytest_test(
     data = [
         ":servers",
         "//tests/support:cluster",
+    ],
+)
+
+fuzzer(
+    name = "pt2_fuzzer",
+    deps = [
+        "//common:json",
+        "//models/pt2:import_archive",
+        "//planner/exported:plan_exported",
+        "//planner/exported:test_request",
+        "@deps//:abseil",
+        "@deps//:zip",
     ],
 )

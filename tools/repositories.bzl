@@ -111,3 +111,19 @@ xgrammar_library = repository_rule(
         "_template": attr.label(default = "//tools:xgrammar.BUILD"),
     },
 )
+
+def _libfuzzer_library_impl(ctx):
+    (version,) = ctx.path(_ensure_environment(ctx) + "/lib/clang").readdir()
+    ctx.symlink(version.get_child("lib", "linux", "libclang_rt.fuzzer-x86_64.a"), "libfuzzer.a")
+    ctx.file("BUILD", executable = False, content = """
+cc_import(name = "libfuzzer", static_library = "libfuzzer.a", visibility = ["//visibility:public"])
+""")
+
+libfuzzer_library = repository_rule(
+    doc = "libFuzzer, out of the environment of tools/env/fuzz.txt.",
+    implementation = _libfuzzer_library_impl,
+    attrs = {
+        "spec": attr.label(default = "//tools:env/fuzz.txt"),
+        "_ensure": attr.label(default = "//tools:env/ensure"),
+    },
+)

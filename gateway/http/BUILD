@@ -52,6 +52,7 @@ cc_library(
     name = "request_parser",
     srcs = ["request_parser.cc"],
     hdrs = ["request_parser.h"],
+    visibility = ["//gateway:__pkg__"],
     deps = [
         ":limits",
         ":message",

@@ -1,5 +1,7 @@
 # The part of Jinja that chat templates use. template.h is the way in.
 
+load("//tools/fuzz:fuzz.bzl", "fuzzer")
+
 package(default_visibility = ["//visibility:private"])
 
 cc_library(
@@ -259,4 +261,13 @@ cc_library(
     name = "limits",
     hdrs = ["limits.h"],
     visibility = ["//gateway:__pkg__"],
+)
+
+fuzzer(
+    name = "template_fuzzer",
+    deps = [
+        ":template",
+        "//gateway/text:utf8",
+        "@deps//:abseil",
+    ],
 )

@@ -68,6 +68,7 @@ cc_library(
     name = "http_request",
     srcs = ["http_request.cc"],
     hdrs = ["http_request.h"],
+    visibility = ["//gateway:__pkg__"],
     deps = [
         ":datatypes",
         ":inference_proto",

@@ -1,6 +1,7 @@
 # Text to token ids and back, as tokenizer.json describes.
 
 load("//tools:python.bzl", "pytest_test")
+load("//tools/fuzz:fuzz.bzl", "fuzzer")
 
 package(default_visibility = ["//visibility:private"])
 
@@ -339,5 +340,15 @@ pytest_test(
     data = [
         ":driver",
         ":samples",
+    ],
+)
+
+fuzzer(
+    name = "tokenizer_fuzzer",
+    deps = [
+        ":tokenizer",
+        "//gateway/text:json_field",
+        "//gateway/text:utf8",
+        "@deps//:abseil",
     ],
 )

@@ -20,7 +20,10 @@ cc_library(
     name = "import_archive",
     srcs = ["import_archive.cc"],
     hdrs = ["import_archive.h"],
-    visibility = ["//models:__pkg__"],
+    visibility = [
+        "//models:__pkg__",
+        "//tests:__pkg__",
+    ],
     deps = [
         ":archive",
         ":node_importer",

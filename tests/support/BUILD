@@ -76,6 +76,7 @@ filegroup(
         "//benchmarks:__subpackages__",
         "//gateway/constraints:__pkg__",
         "//tests:__pkg__",
+        "//tools/fuzz:__pkg__",
     ],
 )
 

@@ -1,0 +1,162 @@
+// An input is {"path": a route, "body": its JSON}, or else bytes for the HTTP
+// parser. A route must answer with JSON, and never blame the server.
+
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <fstream>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/log/check.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "common/json.h"
+#include "gateway/gateway.h"
+#include "gateway/http/request_parser.h"
+#include "gateway/http/test_client.h"
+#include "gateway/kserve/http_request.h"
+#include "gateway/tokenizer/byte_level.h"
+#include "scheduler/client.h"
+#include "tools/fuzz/fuzzer.h"
+
+namespace tenon {
+namespace {
+
+namespace v1 = scheduler::v1;
+
+constexpr std::string_view kChatTemplate = R"(
+{%- for m in messages %}{{ m.content }}{% for c in m.tool_calls %}<tool_call>
+{"name": "{{ c.function.name }}", "arguments": {{ c.function.arguments | tojson }}}
+</tool_call>{% endfor %}{% endfor %}{{ tools | tojson }})";
+
+// Its model repeats the prompt, so that an input also decides the answer.
+class EchoScheduler : public scheduler::Connection {
+ public:
+  EchoScheduler(int vector_size, Listener listener)
+      : vector_size_(vector_size), listener_(std::move(listener)) {
+    v1::GenerateResponse greeting;
+    greeting.mutable_limits()->set_max_sequence_length(512);
+    greeting.mutable_limits()->set_vocabulary_size(300);
+    greeting.mutable_limits()->set_vector_size(vector_size);
+    greeting.mutable_limits()->set_takes_constraints(true);
+    listener_.on_response(std::move(greeting));
+  }
+
+  void Send(v1::GenerateRequest message) override {
+    v1::GenerateResponse response;
+    for (const v1::Request& request : message.requests()) {
+      Answer(request, response);
+    }
+    listener_.on_response(std::move(response));
+  }
+
+ private:
+  void Answer(const v1::Request& request,
+              v1::GenerateResponse& response) const {
+    const int tokens = vector_size_ > 0 ? 0
+                                        : std::min(request.max_tokens(),
+                                                   request.prompt_size());
+    for (int i = 0; i < std::max(tokens, 1); ++i) {
+      v1::Output& output = *response.add_outputs();
+      output.set_request_id(request.id());
+      output.mutable_vector()->Resize(vector_size_, 0.5f);
+      for (int j = 1;
+           i == 0 && request.score_prompt() && j < request.prompt_size(); ++j) {
+        output.add_prompt_logprobs();
+      }
+      if (i < tokens) output.set_token(request.prompt(i));
+      if (i + 1 >= tokens)
+        output.mutable_finish()->set_reason(v1::Finish::REASON_LENGTH);
+    }
+  }
+
+  const int vector_size_;
+  const Listener listener_;
+};
+
+// Returns the port of a gateway that lasts as long as the process.
+int StartGateway(const std::string& name, int vector_size, const Json& config) {
+  const auto folder = std::filesystem::temp_directory_path() / name;
+  std::filesystem::create_directory(folder);
+  Json tokenizer = Json::parse(R"({
+      "added_tokens": [{"id": 256, "content": "<eos>", "special": true}],
+      "pre_tokenizer": {"type": "ByteLevel", "add_prefix_space": false},
+      "decoder": {"type": "ByteLevel"},
+      "model": {"type": "BPE", "merges": []}})");
+  for (int byte = 0; byte < 256; ++byte) {
+    tokenizer["model"]["vocab"][gateway::ToByteLevel(std::string(1, byte))] =
+        byte;
+  }
+  std::ofstream(folder / "tokenizer.json") << tokenizer;
+  std::ofstream(folder / "config.json") << config;
+  std::ofstream(folder / "chat_template.jinja") << kChatTemplate;
+  gateway::GatewayOptions options = {.checkpoint_folder = folder,
+                                     .served_model_name = name,
+                                     .port = 0,
+                                     .max_silence = absl::InfiniteDuration()};
+  options.dialect.reasoning = gateway::ReasoningFormat::kMarked;
+  auto server = gateway::Gateway::Start(options, [vector_size](auto listener) {
+    return std::make_unique<EchoScheduler>(vector_size, std::move(listener));
+  });
+  CHECK_OK(server);
+  CHECK_OK((*server)->WaitUntilReady());
+  return server->release()->port();
+}
+
+void Post(int port, std::string_view path, std::string_view body) {
+  gateway::http::TestClient client(port);
+  client.Post(path, body);
+  const gateway::http::Reply reply = client.ReadReply();
+  CHECK(reply.status >= 200 && reply.status < 500) << reply.head << reply.body;
+  if (!absl::StrContains(reply.head, "text/event-stream")) {
+    CHECK_OK(ParseJson(reply.body));
+    return;
+  }
+  for (std::string_view event :
+       absl::StrSplit(reply.body, "\n\n", absl::SkipEmpty())) {
+    CHECK(absl::ConsumePrefix(&event, "data: ")) << event;
+    if (event != "[DONE]") CHECK_OK(ParseJson(event)) << event;
+  }
+}
+
+void ParseHttp(std::string_view input) {
+  const gateway::http::Limits limits;
+  gateway::http::RequestParser parser(limits);
+  std::string unread;
+  for (const std::string_view piece :
+       absl::StrSplit(input, absl::ByLength(7))) {
+    unread += piece;
+    if (parser.Consume(unread).has_value() || parser.is_done()) return;
+  }
+}
+
+}  // namespace
+
+void Fuzz(std::string_view input) {
+  static const int decoder =
+      StartGateway("decoder", 0, {{"eos_token_id", 256}});
+  static const int embedder = StartGateway("embedder", 4, Json::object());
+  static const int classifier = StartGateway(
+      "classifier", 1,
+      {{"architectures", {"XForSequenceClassification"}}, {"num_labels", 1}});
+  auto json = AsJsonObject(input);
+  if (!json.has_value()) return ParseHttp(input);
+  const std::string body = (*json)["body"].dump();
+  for (const auto& [path, port] : {std::pair("/v1/completions", decoder),
+                                   {"/v1/chat/completions", decoder},
+                                   {"/tokenize", decoder},
+                                   {"/detokenize", decoder},
+                                   {"/v1/embeddings", embedder},
+                                   {"/embed", embedder},
+                                   {"/rerank", classifier},
+                                   {"/v1/rerank", classifier},
+                                   {"/predict", classifier}}) {
+    if ((*json)["path"] == path) return Post(port, path, body);
+  }
+  gateway::kserve::ParseInferRequest(body, "ab", {}).IgnoreError();
+}
+
+}  // namespace tenon

@@ -1,0 +1,48 @@
+# Runs the fuzzers, which sit beside the parsers that they try.
+
+load("//tools:python.bzl", "python_binary")
+
+package(default_visibility = ["//visibility:private"])
+
+cc_library(
+    name = "fuzzer",
+    testonly = True,
+    srcs = ["fuzzer.cc"],
+    hdrs = ["fuzzer.h"],
+    visibility = [
+        "//gateway:__subpackages__",
+        "//models:__pkg__",
+        "//tests:__pkg__",
+    ],
+    deps = [
+        "//common:json",
+        "@deps//:json",
+    ],
+    alwayslink = True,
+)
+
+# --config=asan links it into every program.
+cc_library(
+    name = "coverage",
+    srcs = ["coverage.cc"],
+    linkopts = ["-Wl,--wrap=__sanitizer_cov_trace_pc"],
+    visibility = ["//:__subpackages__"],
+    alwayslink = True,
+)
+
+python_binary(
+    name = "fuzz",
+    testonly = True,
+    data = [
+        "seeds.py",
+        "//gateway:request_fuzzer",
+        "//gateway/jinja:template_fuzzer",
+        "//gateway/tokenizer:tokenizer_fuzzer",
+        "//models:graph_text_fuzzer",
+        "//models:safetensors_fuzzer",
+        "//tests:pt2_fuzzer",
+        "//tests/support:schemas",
+    ],
+    main = "fuzz.py",
+    tags = ["manual"],
+)

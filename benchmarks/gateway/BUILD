@@ -1,4 +1,6 @@
-# Microbenchmarks of the gateway.
+# Benchmarks of the gateway.
+
+load("//tools:python.bzl", "python_binary")
 
 package(default_visibility = ["//visibility:private"])
 
@@ -16,4 +18,14 @@ cc_binary(
         "@deps//:abseil",
         "@deps//:benchmark",
     ],
+)
+
+python_binary(
+    name = "constraints",
+    data = [
+        "//cli:tenon",
+        "//tests/support:schemas",
+        "//tests/support:server",
+    ],
+    main = "constraints.py",
 )

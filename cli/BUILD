@@ -12,6 +12,7 @@ cc_library(
     local_defines = ['TENON_VERSION=\\"{}\\"'.format(VERSION)],
     visibility = ["//benchmarks:__subpackages__"],
     deps = [
+        ":shutdown",
         "//tools:cli11",
         "@deps//:abseil",
     ],
@@ -281,6 +282,7 @@ cc_library(
     copts = ["-O0"],
     deps = [
         ":command",
+        ":seconds_flag",
         ":size_flag",
         "//common:byte_size",
         "//common:json",

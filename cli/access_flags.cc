@@ -6,31 +6,13 @@
 
 #include "CLI/CLI.hpp"
 #include "absl/strings/str_cat.h"
-#include "absl/time/time.h"
+#include "cli/seconds_flag.h"
 #include "cli/size_flag.h"
 #include "common/byte_size.h"
 #include "common/json.h"
 
 namespace tenon::cli {
 namespace {
-
-constexpr double kDaySeconds = 24 * 3600;
-
-CLI::Option* AddSeconds(CLI::App& app, const std::string& name,
-                        absl::Duration& time, const std::string& help,
-                        double least = 0.001) {
-  const auto set = [&time, name, least](double seconds) {
-    // Written so that it refuses NaN.
-    if (!(seconds >= least && seconds <= kDaySeconds)) {
-      throw CLI::ValidationError(
-          name, absl::StrCat("must be from ", least, " to ", kDaySeconds));
-    }
-    time = absl::Seconds(seconds);
-  };
-  return app.add_option_function<double>(name, set, help)
-      ->type_name("SECONDS")
-      ->default_str(absl::StrCat(absl::ToDoubleSeconds(time)));
-}
 
 template <typename Integer>
 CLI::Option* AddCount(CLI::App& app, const std::string& name, Integer& count,

@@ -15,6 +15,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "cli/shutdown.h"
 
 namespace tenon::cli {
 namespace {
@@ -40,7 +41,19 @@ void AddExamples(CLI::App& app, std::string_view examples) {
   app.get_formatter()->enable_footer_formatting(false);
 }
 
+// CLI11 would repeat the arguments whole, and a value might be a key.
+std::string DescribeExtras(const CLI::App& app) {
+  std::string text = "these arguments were not expected:";
+  for (const std::string& word : app.remaining(/*recurse=*/true)) {
+    absl::StrAppend(
+        &text, " ",
+        word.starts_with('-') ? word.substr(0, word.find('=')) : "VALUE");
+  }
+  return text;
+}
+
 int ParseAndRun(CLI::App& app, const Action& action, int argc, char** argv) {
+  ObeySignalsInContainer();
   absl::InitializeLog();
   absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfo);
   absl::EnableLogPrefix(false);
@@ -49,7 +62,14 @@ int ParseAndRun(CLI::App& app, const Action& action, int argc, char** argv) {
                        "Print the version and exit");
   absl::Status status = ReturnToUsersFolder();
   if (status.ok()) {
-    CLI11_PARSE(app, argc, argv);
+    try {
+      app.parse(argc, argv);
+    } catch (const CLI::ExtrasError& error) {
+      return app.exit(CLI::Error(error.get_name(), DescribeExtras(app),
+                                 error.get_exit_code()));
+    } catch (const CLI::ParseError& error) {
+      return app.exit(error);
+    }
     status = action();
   }
   if (status.ok()) return EXIT_SUCCESS;

@@ -31,6 +31,7 @@ Action Declare(CLI::App& app) {
   AddMutualTlsFlags(app, flags->mutual_tls);
   AddGatewayFlags(app, flags->options);
   return [flags]() -> absl::Status {
+    TENON_RETURN_IF_ERROR(CheckGatewayOptions(flags->options));
     TENON_ASSIGN_OR_RETURN(const RpcChannel channel,
                            ConnectTo(flags->scheduler, flags->mutual_tls));
     TENON_ASSIGN_OR_RETURN(

@@ -47,7 +47,8 @@ absl::StatusOr<RpcChannel> LoadModel(const ModelFlags& flags,
   return services.scheduler->InProcessChannel();
 }
 
-absl::StatusOr<LocalServices> StartLocalServices(const ModelFlags& flags) {
+absl::StatusOr<LocalServices> StartLocalServices(ModelFlags flags) {
+  flags.scheduler.options.recovery.step_timeout = absl::InfiniteDuration();
   TENON_ASSIGN_OR_RETURN(LocalServices services, PrepareLocalServices(flags));
   TENON_RETURN_IF_ERROR(LoadModel(flags, services).status());
   return services;

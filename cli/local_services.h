@@ -39,8 +39,8 @@ absl::StatusOr<LocalServices> PrepareLocalServices(const ModelFlags& flags);
 absl::StatusOr<RpcChannel> LoadModel(const ModelFlags& flags,
                                      LocalServices& services);
 
-// Does both.
-absl::StatusOr<LocalServices> StartLocalServices(const ModelFlags& flags);
+// Does both, for a user at a terminal: a step may take any time.
+absl::StatusOr<LocalServices> StartLocalServices(ModelFlags flags);
 
 }  // namespace tenon::cli
 

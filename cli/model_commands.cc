@@ -25,6 +25,7 @@ Action AddServeCommand(CLI::App& app) {
   AddSchedulerFlags(app, flags->scheduler.options);
   AddStepTimeoutFlag(app, flags->scheduler.options.recovery.step_timeout);
   return [flags, options]() -> absl::Status {
+    TENON_RETURN_IF_ERROR(CheckGatewayOptions(*options));
     TENON_ASSIGN_OR_RETURN(LocalServices services,
                            PrepareLocalServices(*flags));
     return RunGateway(*options, flags->model, services.folder,

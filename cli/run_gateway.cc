@@ -12,10 +12,7 @@
 
 namespace tenon::cli {
 
-absl::Status RunGateway(
-    gateway::GatewayOptions options, const std::string& model,
-    const std::string& location,
-    absl::FunctionRef<absl::StatusOr<RpcChannel>()> find_scheduler) {
+absl::Status CheckGatewayOptions(const gateway::GatewayOptions& options) {
   if (options.http_limits.max_body_bytes >
       std::min(options.http_limits.max_arriving_bytes,
                options.request_limits.max_waiting_bytes)) {
@@ -23,6 +20,13 @@ absl::Status RunGateway(
         "--max-arriving-bytes and --max-unparsed-bytes must each hold one body "
         "of --max-body-bytes");
   }
+  return gateway::CheckAccess(options);
+}
+
+absl::Status RunGateway(
+    gateway::GatewayOptions options, const std::string& model,
+    const std::string& location,
+    absl::FunctionRef<absl::StatusOr<RpcChannel>()> find_scheduler) {
   std::error_code ignored;
   const bool is_archive = std::filesystem::is_regular_file(location, ignored);
   if (!is_archive) options.checkpoint_folder = location;
@@ -42,6 +46,7 @@ absl::Status RunGateway(
   const absl::Status cause = WaitForShutdown();
   LOG_IF(INFO, cause.ok())
       << "Finishing the open requests; a second signal ends them now";
+  ExitIfLateFor(options.drain_delay + options.drain_timeout);
   gateway->Drain();
   return cause;
 }

@@ -11,6 +11,9 @@
 
 namespace tenon::cli {
 
+// To be called first, so that a bad flag costs no download.
+absl::Status CheckGatewayOptions(const gateway::GatewayOptions& options);
+
 // Serves until shutdown, and then drains. `model` is MODEL as the user wrote
 // it, and `location` is its folder or archive. See Gateway::Start for the rest.
 absl::Status RunGateway(

@@ -1,6 +1,5 @@
 #include "cli/run_service.h"
 
-#include <cstdlib>
 #include <memory>
 #include <thread>
 #include <utility>
@@ -18,8 +17,6 @@ namespace {
 constexpr absl::Duration kPollPeriod = absl::Milliseconds(100);
 // For clients to read their last results, which cancelling would discard.
 constexpr absl::Duration kTimeToRead = absl::Seconds(1);
-// For handlers to return, and the service to be destroyed.
-constexpr absl::Duration kTimeToStop = absl::Seconds(4);
 
 absl::Status CheckAccess(const HostOptions& options) {
   if (!options.tls.empty()) return LoadTlsIdentity(options.tls).status();
@@ -43,6 +40,7 @@ absl::Status ServeUntilShutdown(RpcServer& server, const ServiceState* state) {
       server.SetServing(state->IsServing());
     }
   });
+  CatchShutdownSignals();
   LOG(INFO) << "Listening on " << server.address();
   absl::Status status = WaitForShutdown();
   ended.Notify();
@@ -73,20 +71,8 @@ absl::Status RunService(
           std::move(service), options.address,
           {.tls = options.tls, .service_name = options.service_name}));
   absl::Status status = ServeUntilShutdown(*server, state);
-
-  // Nothing can interrupt a handler that hangs.
-  absl::Notification stopped;
-  const std::jthread watchdog([&] {
-    if (stopped.WaitForNotificationWithTimeout(options.drain_timeout +
-                                               kTimeToRead + kTimeToStop)) {
-      return;
-    }
-    LOG(ERROR) << "Exiting with work that did not end in time";
-    std::_Exit(EXIT_FAILURE);
-  });
+  ExitIfLateFor(options.drain_timeout);
   Drain(*server, state, options.drain_timeout);
-  server.reset();
-  stopped.Notify();
   return status;
 }
 

@@ -5,13 +5,20 @@
 
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
+#include <thread>
 #include <utility>
 
 #include "absl/base/no_destructor.h"
+#include "absl/log/log.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/time/clock.h"
 
 namespace tenon::cli {
 namespace {
+
+// For clients to read their last results, and handlers to return.
+constexpr absl::Duration kTimeToStop = absl::Seconds(5);
 
 struct Shutdown {
   Shutdown() { sem_init(&requested, /*pshared=*/0, /*value=*/0); }
@@ -28,23 +35,32 @@ Shutdown& TheShutdown() {
   return *shutdown;
 }
 
+void ExitBy(int signal) { _exit(128 + signal); }
+
 void OnSignal(int signal) {
   Shutdown& shutdown = TheShutdown();
-  // The default action would not do: the first process of a container has none.
-  if (shutdown.signalled.test_and_set()) _exit(128 + signal);
+  if (shutdown.signalled.test_and_set()) ExitBy(signal);
   sem_post(&shutdown.requested);
+}
+
+void HandleSignalsWith(void (*handler)(int)) {
+  struct sigaction action{};
+  action.sa_handler = handler;
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
 }
 
 }  // namespace
 
+void ObeySignalsInContainer() {
+  if (getpid() == 1) HandleSignalsWith(ExitBy);
+}
+
 void CatchShutdownSignals() {
   // A handler must not be the one to construct it.
   TheShutdown();
-  struct sigaction action{};
-  action.sa_handler = OnSignal;
-  action.sa_flags = SA_RESTART;
-  sigaction(SIGINT, &action, nullptr);
-  sigaction(SIGTERM, &action, nullptr);
+  HandleSignalsWith(OnSignal);
 }
 
 absl::Status WaitForShutdown() {
@@ -54,6 +70,14 @@ absl::Status WaitForShutdown() {
   }
   const absl::MutexLock lock(shutdown.mutex);
   return shutdown.error;
+}
+
+void ExitIfLateFor(absl::Duration drain_time) {
+  std::thread([drain_time] {
+    absl::SleepFor(drain_time + kTimeToStop);
+    LOG(ERROR) << "Exiting with work that did not end in time";
+    std::_Exit(EXIT_FAILURE);
+  }).detach();
 }
 
 void Fail(absl::Status error) {

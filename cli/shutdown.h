@@ -4,8 +4,13 @@
 #define TENON_CLI_SHUTDOWN_H_
 
 #include "absl/status/status.h"
+#include "absl/time/time.h"
 
 namespace tenon::cli {
+
+// Makes SIGINT and SIGTERM end the first process of a container, which unlike
+// all others would ignore them.
+void ObeySignalsInContainer();
 
 // From now on, the first SIGINT or SIGTERM is kept for WaitForShutdown. A
 // second, of either kind, ends the process at once.
@@ -14,6 +19,10 @@ void CatchShutdownSignals();
 // Catches the signals. Blocks until one comes, and returns OK, or until Fail,
 // and returns its error.
 absl::Status WaitForShutdown();
+
+// Ends the process with status 1 if it is still there a few seconds after
+// `drain_time`, since nothing can interrupt a step that hangs.
+void ExitIfLateFor(absl::Duration drain_time);
 
 // Thread-safe. It may come before WaitForShutdown.
 void Fail(absl::Status error);

@@ -86,6 +86,10 @@ http::Response ReportHealth(const absl::Status& health) {
 
 }  // namespace
 
+absl::Status CheckAccess(const GatewayOptions& options) {
+  return LoadAccess(options).status();
+}
+
 class Gateway::Impl {
  public:
   static absl::StatusOr<std::unique_ptr<Gateway>> Start(
@@ -118,7 +122,7 @@ class Gateway::Impl {
                  std::move(files.encoder)},
         server_(std::move(server)),
         metrics_(options.served_model_name, options.vllm_metric_names),
-        monitor_(metrics_, options.max_stall, options.max_silence),
+        monitor_(metrics_, options.max_silence),
         dispatcher_(std::move(connector), PostToNetworkThread(), monitor_,
                     encoder_.tokenizer),
         graph_(options.served_model_name,
@@ -173,7 +177,7 @@ class Gateway::Impl {
       TENON_ASSIGN_OR_RETURN(
           grpc_server_, kserve::StartGrpcServer(
                             graph_, Address(options_.host, *options_.grpc_port),
-                            options_.http_limits, options_.tls, key));
+                            server_->limits(), options_.tls, key));
     }
     server_->Start(MakeHttpHandler(router_, metrics_, key), [this] { Tick(); });
     return absl::OkStatus();

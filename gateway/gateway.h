@@ -40,9 +40,7 @@ struct GatewayOptions {
   http::Limits http_limits;
   RequestLimits request_limits;
   jinja::Limits template_limits;
-  // /health fails while one step has taken longer than `max_stall`, or nothing
-  // has come from the scheduler for `max_silence`.
-  absl::Duration max_stall = absl::Minutes(2);
+  // /health fails while nothing has come from the scheduler for this long.
   absl::Duration max_silence = absl::Seconds(10);
   // Whether the scheduler is in this process, so that a restart would cure what
   // makes /health fail. Only then does /live fail with it.
@@ -51,6 +49,9 @@ struct GatewayOptions {
   absl::Duration drain_delay;
   absl::Duration drain_timeout = absl::Seconds(25);
 };
+
+// Whether Gateway::Start would accept the key and the TLS files.
+absl::Status CheckAccess(const GatewayOptions& options);
 
 // Serves the HTTP API on threads of its own, until it is destroyed.
 class Gateway {

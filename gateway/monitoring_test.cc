@@ -28,9 +28,10 @@ TEST_F(GatewayTest, HealthFollowsTheScheduler) {
   ExpectRefusal(R"({"prompt": "a"})", 503, "", "not ready");
   scheduler_.Reply(kLimits);
   EXPECT_EQ(Get("/health").status, 200);
-  scheduler_.Reply("stats { stalled_ms: 121000 }");
+  scheduler_.Reply("stats { unavailable_reason: 'a step has been running' }");
   EXPECT_THAT(Get("/health").body, HasSubstr("a step has been running"));
-  scheduler_.Reply("stats { stalled_ms: 5000 }");
+  // How long a step may take is for the scheduler to say.
+  scheduler_.Reply("stats { stalled_ms: 500000 }");
   EXPECT_EQ(Get("/health").status, 200);
 }
 
@@ -38,7 +39,7 @@ TEST_F(GatewayTest, StaysLiveWhenARestartWouldNotHelp) {
   StartWithoutScheduler();
   EXPECT_EQ(Get("/live").status, 200);
   scheduler_.Reply(kLimits);
-  scheduler_.Reply("stats { stalled_ms: 121000 }");
+  scheduler_.Reply("stats { unavailable_reason: 'a step has been running' }");
   EXPECT_EQ(Get("/live").status, 200);
 }
 
@@ -48,7 +49,7 @@ TEST_F(GatewayTest, IsNotLiveWhileAStepHangsInItsOwnProcess) {
   EXPECT_EQ(Get("/live").status, 200);
   scheduler_.Reply(kLimits);
   EXPECT_EQ(Get("/live").status, 200);
-  scheduler_.Reply("stats { stalled_ms: 121000 }");
+  scheduler_.Reply("stats { unavailable_reason: 'a step has been running' }");
   EXPECT_THAT(Get("/live").body, HasSubstr("a step has been running"));
   EXPECT_EQ(Get("/v2/health/live").status, 503);
 }

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/log/check.h"
 #include "absl/strings/match.h"
@@ -124,12 +125,15 @@ void Post(int port, std::string_view path, std::string_view body) {
 
 void ParseHttp(std::string_view input) {
   const gateway::http::Limits limits;
-  gateway::http::RequestParser parser(limits);
+  const std::vector<std::string> headers = {"authorization"};
+  gateway::http::RequestParser parser(limits, headers);
   std::string unread;
   for (const std::string_view piece :
        absl::StrSplit(input, absl::ByLength(7))) {
     unread += piece;
-    if (parser.Consume(unread).has_value() || parser.is_done()) return;
+    if (parser.ConsumeHeaders(unread).has_value()) return;
+    if (!parser.has_headers()) continue;
+    if (parser.ConsumeBody(unread).has_value() || parser.is_done()) return;
   }
 }
 

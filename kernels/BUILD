@@ -235,6 +235,7 @@ cc_library(
     deps = [
         ":activity",
         ":backend",
+        ":client",
         ":device_description",
         ":executor",
         ":kernels_proto_grpc",

@@ -28,6 +28,12 @@ class StepStream {
   virtual void Cancel() = 0;
 };
 
+// What a call gets that has waited in vain for another to release the device.
+inline absl::Status BusyError() {
+  return absl::FailedPreconditionError(
+      "another scheduler is using this kernel service, or a step hangs");
+}
+
 // None of these waits for a service that is down: they fail with Unavailable.
 
 absl::StatusOr<v1::DescribeDeviceResponse> RequestDescription(

@@ -1,5 +1,6 @@
 #include "kernels/service.h"
 
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <mutex>
@@ -14,6 +15,7 @@
 #include "common/stoppable_reactor.h"
 #include "grpcpp/grpcpp.h"
 #include "kernels/activity.h"
+#include "kernels/client.h"
 #include "kernels/device_description.h"
 #include "kernels/executor.h"
 #include "kernels/exported/declarations.h"
@@ -163,7 +165,7 @@ class KernelService : public v1::Kernels::Service, public ServiceState {
       : backend_(std::move(backend)), options_(std::move(options)) {}
 
   bool IsServing() const override {
-    return !activity_.IsStuckFor(options_.step_timeout);
+    return !has_failed_ && !activity_.IsStuckFor(options_.step_timeout);
   }
   bool IsBusy() const override { return !activity_.IsIdleFor(kIdleTime); }
 
@@ -249,14 +251,18 @@ class KernelService : public v1::Kernels::Service, public ServiceState {
 
   grpc::Status Exclusively(auto use_device) {
     const std::unique_lock lock(device_mutex_, kWaitForOtherCall);
-    if (lock.owns_lock()) return ToGrpc(use_device());
-    return {grpc::FAILED_PRECONDITION,
-            "another scheduler is using this kernel service, or a step hangs"};
+    if (!lock.owns_lock()) return ToGrpc(BusyError());
+    const absl::Status status = use_device();
+    if (status.ok() || absl::IsInternal(status)) has_failed_ = !status.ok();
+    return ToGrpc(status);
   }
 
   std::unique_ptr<Backend> backend_;
   const ServiceOptions options_;
   Activity activity_;
+  // From an error of the device until it next works. After some errors a GPU
+  // serves only a new process.
+  std::atomic<bool> has_failed_ = false;
   std::timed_mutex device_mutex_;
   std::unique_ptr<Executor> executor_;
   // Runs wait here for one another, however long each takes.

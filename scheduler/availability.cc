@@ -9,8 +9,10 @@ namespace {
 
 constexpr char kNoRestart[] =
     "the kernel service is in the server's own process, and cannot be "
-    "restarted "
-    "without it";
+    "restarted without it";
+
+// More than it takes to find a request that is at fault: see LossRecord.
+constexpr int kLossesOfBrokenService = 5;
 
 }  // namespace
 
@@ -28,6 +30,11 @@ void Availability::OnLost(const absl::Status& reason) {
   LOG_IF(ERROR, options_.is_in_process) << "Requests fail, as " << kNoRestart;
 }
 
+void Availability::OnLostAtWork(const absl::Status& reason) {
+  if (!is_away()) ++losses_without_a_step_;
+  OnLost(reason);
+}
+
 void Availability::OnBack() {
   LOG(INFO) << "The kernel service is back after "
             << absl::FormatDuration(
@@ -40,6 +47,11 @@ absl::Status Availability::CheckOpenRequests() const {
   if (!is_away()) return absl::OkStatus();
   if (options_.is_in_process) {
     return absl::UnavailableError(absl::StrCat(reason_, "; ", kNoRestart));
+  }
+  if (losses_without_a_step_ >= kLossesOfBrokenService) {
+    return absl::UnavailableError(
+        absl::StrCat("lost the kernel service ", losses_without_a_step_,
+                     " times with no step done: ", reason_));
   }
   if (clock_() - *lost_at_ < options_.recovery_timeout) return absl::OkStatus();
   return absl::UnavailableError(absl::StrCat(

@@ -26,6 +26,9 @@ class Availability {
 
   // Starts the time that the service has to return, unless that is running.
   void OnLost(const absl::Status& reason);
+  // The same, if it had work.
+  void OnLostAtWork(const absl::Status& reason);
+  void OnStepDone() { losses_without_a_step_ = 0; }
   // The program has been loaded again.
   void OnBack();
   void BeginDraining() { is_draining_ = true; }
@@ -33,7 +36,8 @@ class Availability {
   bool is_away() const { return lost_at_.has_value(); }
   int64_t recoveries() const { return recoveries_; }
 
-  // Unavailable if the service has been away too long for requests to wait.
+  // Unavailable if the service has been away too long for requests to wait,
+  // or keeps coming back unable to work.
   absl::Status CheckOpenRequests() const;
   // The same, and also while draining.
   absl::Status CheckNewRequests() const;
@@ -47,6 +51,7 @@ class Availability {
   std::optional<absl::Duration> lost_at_;
   std::string reason_;
   int64_t recoveries_ = 0;
+  int64_t losses_without_a_step_ = 0;
   bool is_draining_ = false;
 };
 

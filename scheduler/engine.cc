@@ -110,6 +110,7 @@ void Engine::Run(const std::stop_token& stop) {
       const absl::MutexLock lock(mutex_);
       has_hung = std::exchange(steps_, nullptr) == nullptr;
       if (stop.stop_requested()) return;
+      if (scheduler_.is_working()) availability_.OnLostAtWork(reason);
       availability_.OnLost(reason);
       scheduler_.OnDeviceLost();
       CheckTimeouts();
@@ -132,6 +133,7 @@ absl::Status Engine::ReceiveResults(kernels::StepStream& steps) {
     TENON_ASSIGN_OR_RETURN(kernels::v1::StepResult result, steps.Receive());
     const absl::MutexLock lock(mutex_);
     TENON_RETURN_IF_ERROR(scheduler_.OnResult(std::move(result)));
+    availability_.OnStepDone();
     Advance();
   }
 }
@@ -163,7 +165,7 @@ void Engine::ReceiveGrammarReplies() {
 void Engine::CheckTimeouts() {
   if (steps_ != nullptr && absl::Milliseconds(scheduler_.Stats().stalled_ms()) >
                                recovery_.step_timeout) {
-    availability_.OnLost(availability_.Hang());
+    availability_.OnLostAtWork(availability_.Hang());
     std::exchange(steps_, nullptr)->Cancel();
   }
   if (const absl::Status failure = availability_.CheckOpenRequests();

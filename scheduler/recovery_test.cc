@@ -170,6 +170,21 @@ TEST(AvailabilityTest, RequestsWaitFromTheFirstLossUntilTheTimeout) {
   EXPECT_EQ(stats.recoveries(), 1);
 }
 
+TEST(AvailabilityTest, NothingWaitsForAServiceThatNeverFinishesAStep) {
+  Availability availability({}, absl::ZeroDuration);
+  const auto crash = [&] {
+    availability.OnLostAtWork(absl::UnavailableError("crashed"));
+    const absl::Status verdict = availability.CheckOpenRequests();
+    availability.OnBack();
+    return verdict;
+  };
+  for (int i = 0; i < 4; ++i) TENON_EXPECT_OK(crash());
+  EXPECT_THAT(crash(), IsUnavailable("5 times with no step done: crashed"));
+  TENON_EXPECT_OK(availability.CheckNewRequests());
+  availability.OnStepDone();
+  TENON_EXPECT_OK(crash());
+}
+
 TEST(AvailabilityTest, InOneProcessNothingWaitsForARestart) {
   Availability availability({.is_in_process = true}, absl::ZeroDuration);
   availability.OnLost(availability.Hang());

@@ -181,7 +181,7 @@ void Scheduler::Refuse(uint64_t client, const v1::GenerateRequest& message,
 }
 
 void Scheduler::OnDeviceLost() {
-  const bool was_working = !flights_.empty();
+  const bool was_working = is_working();
   flights_.clear();
   std::vector<Sequence*> all;
   all.reserve(sequences_.size());

@@ -108,6 +108,9 @@ class Scheduler {
   // What has happened, in order. The caller clears what it has handled.
   std::vector<Event>& events() { return events_; }
 
+  // Whether a step has been sent that has no result yet.
+  bool is_working() const { return !flights_.empty(); }
+
   v1::Stats Stats() const;
 
  private:

@@ -159,6 +159,7 @@ cc_test(
     deps = [
         "//common:float_convert",
         "//common:index",
+        "//common:service_state",
         "//common:status_testing",
         "//kernels:backends",
         "//kernels:client",
@@ -255,6 +256,7 @@ pytest_test(
     data = [
         ":servers",
         "//tests/support:cluster",
+        "//tests/support:toy_model",
     ],
 )
 

@@ -4,6 +4,7 @@ import json
 import queue
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -63,6 +64,8 @@ def test_readiness_fails_and_liveness_holds_until_the_open_request_ends(start):
         assert next(watch).status == health_pb2.HealthCheckResponse.NOT_SERVING
         watch.cancel()
         assert [server.request(path)[0] for path in ("/health", "/v2/health/ready")] == [503, 503]
+        assert server.request("/metrics")[0] == 200
+        time.sleep(0.1)  # Time for the port to close, if that had closed it.
         assert [server.request(path)[0] for path in ("/live", "/v2/health/live")] == [200, 200]
         connection.sendall(SHORT[-1:])
         assert choices(wire.read_reply(connection)) == expected

@@ -1,6 +1,7 @@
 // The kernel service, running the planner's programs for a client that may be
 // wrong about anything.
 
+#include <atomic>
 #include <cstdint>
 #include <fstream>
 #include <functional>
@@ -12,6 +13,7 @@
 
 #include "common/float_convert.h"
 #include "common/index.h"
+#include "common/service_state.h"
 #include "common/status_testing.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -144,6 +146,41 @@ std::string Generate(std::unique_ptr<kernels::Backend> backend) {
 
 TEST(KernelServiceTest, OverlappingAndPaddingStepsChangesNoResult) {
   EXPECT_EQ(Generate(std::make_unique<QueuedBackend>()), Generate(Reference()));
+}
+
+class FailingBackend : public QueuedBackend {
+ public:
+  absl::Status Upload(const void* host, int64_t bytes, void* device) override {
+    if (fails) return absl::InternalError("the device is gone");
+    return QueuedBackend::Upload(host, bytes, device);
+  }
+
+  std::atomic<bool> fails = false;
+};
+
+TEST(KernelServiceTest, IsUnhealthyFromADeviceErrorUntilItWorksAgain) {
+  auto owned = std::make_unique<FailingBackend>();
+  FailingBackend& backend = *owned;
+  const RpcService service = kernels::MakeService(std::move(owned));
+  const auto server = RpcServer::Start(service).value();
+  const RpcChannel channel = server->InProcessChannel();
+  const auto run = [&](const Step& step) {
+    const auto stream = kernels::OpenStepStream(channel);
+    stream->Send(step);
+    return stream->Receive().status();
+  };
+  TENON_ASSERT_OK(kernels::LoadProgram(channel, SmallProgram()));
+  Step malformed = FirstStep();
+  malformed.add_slots(0);
+  EXPECT_FALSE(run(malformed).ok());
+  EXPECT_TRUE(StateOf(service)->IsServing());
+
+  backend.fails = true;
+  EXPECT_FALSE(run(FirstStep()).ok());
+  EXPECT_FALSE(StateOf(service)->IsServing());
+  backend.fails = false;
+  TENON_ASSERT_OK(kernels::LoadProgram(channel, SmallProgram()));
+  EXPECT_TRUE(StateOf(service)->IsServing());
 }
 
 Step Masks(const std::vector<int32_t>& outputs,

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from tests.support import oversized, wire
-from tests.support.server import run, serve
+from tests.support.server import run, serve, wait_until
 from tests.support.toy_model import write_toy_model
 
 REQUEST = {"prompt": "a b", "temperature": 0}
@@ -58,6 +58,25 @@ def test_bodies_that_are_announced_but_not_sent_take_no_memory(capped, connectio
         connection = connections.enter_context(wire.connect(capped))
         connection.sendall(wire.head("/tokenize", 64 * oversized.MIB) + b"{")
     assert capped.complete(**REQUEST)["choices"] == capped.usual
+
+
+def test_bodies_that_outgrow_the_memory_are_refused(capped):
+    with ExitStack() as stack:
+        senders = [stack.enter_context(wire.connect(capped)) for _ in range(10)]
+        for connection in senders:
+            connection.sendall(wire.head("/tokenize", 64 * oversized.MIB) + b" " * (9 << 20))
+        status, text = wire.read_reply(senders[-1])
+    assert (status, "no memory left" in text) == (429, True)
+    assert capped.request("/health")[0] == 200
+
+
+def test_a_stream_that_is_not_read_is_dropped_and_frees_its_pages(toy):
+    flags = ["--max-unread-bytes=1KiB", "--catch-up-timeout-s=0.1"]
+    body = {"prompt": "a", "n": 64, "max_tokens": 8000, "ignore_eos": True, "logprobs": 20}
+    with serve(toy, "--device=cpu", "--threads=1", *flags) as server, wire.connect(server) as idle:
+        idle.sendall(wire.post("/v1/completions", {**body, "stream": True}))
+        wait_until(lambda: 'outcome="cancelled"} 1' in server.request("/metrics")[1])
+        wait_until(lambda: server.metric("tenon_kv_cache_usage_ratio") == 0)
 
 
 def test_5000_idle_connections_change_nothing(capped, connections):

@@ -21,6 +21,7 @@ from tests.support.answers import ask
 from tests.support.checkpoints import write_checkpoint, write_llama
 from tests.support.cluster import SERVICES, Cluster
 from tests.support.server import ROOT, Process, wait_until
+from tests.support.toy_model import write_toy_model
 
 NAMES = {
     "kernels": "tenon.kernels.v1.Kernels",
@@ -184,6 +185,18 @@ def test_a_scored_prompt_survives_and_the_prefix_cache_does_not(tiny):
         expect_survival(cluster, score)
         again = ask(cluster, prompt)
         assert (again, again.cached_tokens) == (first, 0)
+
+
+def test_a_constrained_request_survives(tmp_path):
+    fields = {"prompt": "a", "seed": 1, "structured_outputs": {"regex": "[a-z]{5}-[0-9]{5}"}}
+    with Cluster(write_toy_model(tmp_path)) as cluster:
+        cluster.start_all()
+
+        def constrained():
+            status, body = post(cluster, "/v1/completions", model="model", **fields)
+            return status, body.get("choices")
+
+        expect_survival(cluster, constrained)
 
 
 def test_an_encoder_survives(tmp_path):

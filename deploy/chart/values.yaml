@@ -20,11 +20,15 @@ gpu:
   enabled: false
   resource: nvidia.com/gpu
 
-# On a CPU, Tenon takes its threads and memory budget from the limits.
+# On a CPU, Tenon takes its threads and memory budget from the limits. Without
+# them it would use the whole node's.
 resources:
-  requests:
-    cpu: 2
-    memory: 4Gi
+  limits:
+    cpu: 4
+    memory: 8Gi
+
+# The address to listen on: "::" in a cluster with only IPv6.
+host: 0.0.0.0
 
 # Secrets that exist already. Without apiKey, whoever reaches the pods can use them.
 apiKey:

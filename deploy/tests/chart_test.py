@@ -242,7 +242,7 @@ def test_helm_installs_and_upgrades(cluster, tmp_path):
         helm(*command, values=REQUIRED_VALUES | values, kubeconfig=str(tmp_path / "kubeconfig"))
     _, text = cluster.request("/apis/apps/v1/namespaces/upgraded/deployments/chat")
     limits = container_of({"Deployment": json.loads(text)})["resources"]["limits"]
-    assert limits == {"memory": "32Gi", "nvidia.com/gpu": "1"}
+    assert limits == {"cpu": "4", "memory": "32Gi", "nvidia.com/gpu": "1"}
 
 
 @pytest.mark.parametrize(

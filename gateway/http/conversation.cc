@@ -72,7 +72,7 @@ void Conversation::Parse() {
   }
   RestartDeadline();
   deadline_ = std::min(deadline_, body_deadline_);
-  SetArrivingBytes(parser_->request().body.size());
+  SetArrivingBytes(parser_->claimed_bytes());
   if (server_.arriving_bytes > server_.limits.max_arriving_bytes) {
     Refuse({429, "too many large requests are arriving at once"});
   }
@@ -89,10 +89,10 @@ std::optional<Refusal> Conversation::OnHeaders() {
       std::ranges::count(handler.probe_paths, path_) != 0) {
     return std::nullopt;
   }
-  server_.last_request = Clock::now();
   if (handler.screen) {
     if (auto refusal = handler.screen(request)) return refusal;
   }
+  if (request.method == "POST") server_.last_post = Clock::now();
   if (server_.connections - server_.idle.size() > limits.max_connections) {
     return Refusal{429, absl::StrCat("more than ", limits.max_connections,
                                      " connections have a request open")};

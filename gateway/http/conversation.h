@@ -27,8 +27,8 @@ struct ServerState {
   size_t connections = 0;
   // Those that neither read a body nor owe an answer, longest idle first.
   std::list<Conversation*> idle;
-  // When the headers of a request other than a probe last arrived.
-  std::chrono::steady_clock::time_point last_request;
+  // When the headers of a POST that was let in last arrived.
+  std::chrono::steady_clock::time_point last_post;
   // Whether each answer tells its client to use the connection no more.
   bool draining = false;
 };

@@ -1,8 +1,10 @@
 #include "gateway/http/request_parser.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <new>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,6 +26,7 @@ class RequestParser::State final : public beast::basic_parser<true> {
 
   Request request;
   bool expects_continue = false;
+  size_t reserved_bytes = 0;
 
  private:
   using Text = boost::beast::string_view;
@@ -54,13 +57,18 @@ class RequestParser::State final : public beast::basic_parser<true> {
     stated_length_ = length.value_or(0);
   }
 
-  size_t on_body_impl(Text bytes, Error& /*error*/) override {
+  size_t on_body_impl(Text bytes, Error& error) override {
     // A stated length is believed once a good part has come, so that headers
     // alone claim no memory.
     if (request.body.size() + bytes.size() >= stated_length_ / 8) {
-      request.body.reserve(stated_length_);
+      reserved_bytes = stated_length_;
     }
-    request.body += bytes;
+    try {
+      request.body.reserve(reserved_bytes);
+      request.body += bytes;
+    } catch (const std::bad_alloc&) {
+      error = beast::error::bad_alloc;
+    }
     return bytes.size();
   }
 
@@ -118,6 +126,9 @@ std::optional<Refusal> RequestParser::ConsumeUntil(bool (RequestParser::*done)()
     return Refusal{413, absl::StrCat("the body is longer than ",
                                      limits_.max_body_bytes, " bytes")};
   }
+  if (error == beast::error::bad_alloc) {
+    return Refusal{429, "the server has no memory left for the body"};
+  }
   return Refusal{400, absl::StrCat("malformed HTTP: ", error.message())};
 }
 
@@ -129,6 +140,10 @@ bool RequestParser::is_done() const { return state_->is_done(); }
 
 bool RequestParser::expects_continue() const {
   return state_->expects_continue;
+}
+
+size_t RequestParser::claimed_bytes() const {
+  return std::max(state_->request.body.size(), state_->reserved_bytes);
 }
 
 Request& RequestParser::request() { return state_->request; }

@@ -1,6 +1,7 @@
 #ifndef TENON_GATEWAY_HTTP_REQUEST_PARSER_H_
 #define TENON_GATEWAY_HTTP_REQUEST_PARSER_H_
 
+#include <cstddef>
 #include <memory>
 #include <optional>
 #include <string>
@@ -30,6 +31,9 @@ class RequestParser {
   bool is_done() const;
   // Whether the client waits for "100 Continue" before it sends the body.
   bool expects_continue() const;
+
+  // The memory that the body has taken, with room for what is to come.
+  size_t claimed_bytes() const;
 
   // As much of it as has arrived.
   Request& request();

@@ -100,6 +100,7 @@ class Server::Impl {
     acceptor_.non_blocking(true);
   }
 
+  const Limits& limits() const { return state_.limits; }
   const Tcp::endpoint& endpoint() const { return endpoint_; }
 
   void Start(Handler handler, std::function<void()> on_tick) {
@@ -209,7 +210,7 @@ class Server::Impl {
   void ContinueDrain(const std::vector<std::shared_ptr<Conversation>>& open,
                      Clock::time_point now) {
     bool active =
-        state_.connections > 0 && state_.last_request >= now - kQuietTime;
+        state_.connections > 0 && state_.last_post >= now - kQuietTime;
     for (const auto& conversation : open) {
       if (now >= drain_.deadline) {
         conversation->Interrupt(
@@ -225,7 +226,7 @@ class Server::Impl {
       // Handshakes that had begun have had a tick in which to end.
       Accept(Tcp::acceptor::max_listen_connections);
       const Tcp::acceptor closing(std::move(acceptor_));
-    } else if (over || state_.last_request >= drain_.start) {
+    } else if (over || state_.last_post >= drain_.start) {
       IgnoreNewConnections(acceptor_.native_handle());
       drain_.closing_port = true;
     }
@@ -275,6 +276,8 @@ Server::Server(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Server::~Server() { Stop(); }
 
 int Server::port() const { return impl_->endpoint().port(); }
+
+const Limits& Server::limits() const { return impl_->limits(); }
 
 bool Server::is_loopback() const {
   return impl_->endpoint().address().is_loopback();

@@ -27,6 +27,8 @@ class Server {
   ~Server();
 
   int port() const;
+  // With no more connections than there are files for.
+  const Limits& limits() const;
   // Whether only this machine can connect.
   bool is_loopback() const;
 
@@ -34,7 +36,7 @@ class Server {
   void Start(Handler handler, std::function<void()> on_tick);
 
   // Begins to shed clients without losing a request. All requests are still
-  // served, but each answer ends its connection. A client that starts a request
+  // served, but each answer ends its connection. A client that starts a POST
   // after `delay` has not heeded the probes, so the port is then closed, which
   // sends a proxy elsewhere. What is open `timeout` later ends with a 503.
   void BeginDrain(absl::Duration delay, absl::Duration timeout);

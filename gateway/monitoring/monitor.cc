@@ -32,11 +32,6 @@ absl::Status Monitor::CheckProgress(TimePoint now) const {
   if (!stats_.unavailable_reason().empty()) {
     return absl::UnavailableError(stats_.unavailable_reason());
   }
-  if (absl::Milliseconds(stats_.stalled_ms()) > max_stall_) {
-    return absl::UnavailableError(
-        absl::StrCat("a step has been running for more than ",
-                     absl::FormatDuration(max_stall_)));
-  }
   return absl::OkStatus();
 }
 
@@ -91,7 +86,6 @@ void Monitor::OnDisconnected(const absl::Status& reason) {
   stats_.clear_running_requests();
   stats_.clear_waiting_requests();
   stats_.clear_used_pages();
-  stats_.clear_stalled_ms();
   metrics_.RecordStats(stats_, stats_);
 }
 

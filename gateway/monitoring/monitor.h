@@ -18,12 +18,11 @@ namespace tenon::gateway {
 class Monitor : public DispatchObserver {
  public:
   // `metrics` must outlive the monitor.
-  Monitor(Metrics& metrics, absl::Duration max_stall,
-          absl::Duration max_silence)
-      : metrics_(metrics), max_stall_(max_stall), max_silence_(max_silence) {}
+  Monitor(Metrics& metrics, absl::Duration max_silence)
+      : metrics_(metrics), max_silence_(max_silence) {}
 
-  // Unavailable if a connected scheduler refuses requests, is stuck or has
-  // fallen silent.
+  // Unavailable if a connected scheduler refuses requests or has fallen
+  // silent.
   absl::Status CheckProgress(TimePoint now) const;
 
   // A summary of the last few seconds, if they have passed and were busy.
@@ -48,7 +47,6 @@ class Monitor : public DispatchObserver {
 
  private:
   Metrics& metrics_;
-  absl::Duration max_stall_;
   absl::Duration max_silence_;
 
   bool connected_ = false;

@@ -137,11 +137,12 @@ absl::StatusOr<Tensors> ExportedRunner::RunOnce(Tensors& inputs) {
     const absl::MutexLock lock(mutex_);
     run_start_.reset();
     if (const absl::Status& status = response.status(); IsLoss(status)) {
-      availability_.OnLost(
+      availability_.OnLostAtWork(
           absl::IsDeadlineExceeded(status) ? availability_.Hang() : status);
       TENON_RETURN_IF_ERROR(availability_.CheckOpenRequests());
       return absl::AbortedError(status.message());
     }
+    availability_.OnStepDone();
   }
   TENON_RETURN_IF_ERROR(response.status());
   if (learner_) {

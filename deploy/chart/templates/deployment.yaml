@@ -46,7 +46,7 @@ spec:
           args:
             - serve
             - {{ required "set model to a Hugging Face name or a path" .Values.model | quote }}
-            - --host=0.0.0.0
+            - {{ print "--host=" .Values.host | quote }}
             - --port={{ include "tenon.httpPort" . }}
             - --device={{ .Values.gpu.enabled | ternary "cuda" "cpu" }}
             - --drain-delay-s={{ .Values.shutdown.delaySeconds }}

@@ -31,10 +31,9 @@ auto Insist(std::string_view service, auto call) {
   RetryWithBackoff(service, [&] {
     result = call();
     const absl::Status& status = StatusOf(result);
-    const bool is_away = absl::IsUnavailable(status) ||
-                         absl::IsCancelled(status) ||
-                         absl::IsDeadlineExceeded(status) ||
-                         status == kernels::BusyError();
+    const bool is_away =
+        absl::IsUnavailable(status) || absl::IsCancelled(status) ||
+        absl::IsDeadlineExceeded(status) || status == kernels::BusyError();
     return is_away ? status : absl::OkStatus();
   });
   return result;

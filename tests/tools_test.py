@@ -206,6 +206,24 @@ def test_a_required_call_keeps_to_its_schema(chat):
     check_required_calls(chat, parallel_tool_calls=False, extra_body=no_thinking)
 
 
+def test_a_bias_toward_line_breaks_cannot_ask_for_calls_without_end(chat):
+    (choice,) = chat.create(
+        model=MODEL,
+        messages=[question("Paris")],
+        tools=[tool("t")],
+        tool_choice="required",
+        logit_bias={"198": 100},
+        temperature=0,
+        extra_body={"chat_template_kwargs": {"enable_thinking": False}},
+    ).choices
+    assert (choice.finish_reason, len(choice.message.tool_calls)) == ("tool_calls", 32)
+
+
+def test_a_required_call_takes_no_stop_string(chat):
+    with pytest.raises(openai.BadRequestError, match="could cut short"):
+        ask(chat, "whole", [question("Paris")], tools=TOOLS, tool_choice="required", stop=["\n"])
+
+
 def test_the_flags_choose_llamas_format_and_no_reasoning():
     flags = ["--tool-call-parser=llama3_json", "--reasoning-parser=none"]
     with serve(

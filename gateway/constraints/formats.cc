@@ -86,7 +86,8 @@ std::optional<Language> FormatLanguage(std::string_view format,
   }
   const std::optional<std::string> pattern = Pattern(format);
   if (!pattern) return std::nullopt;
-  return MatchRegex(*pattern, languages).value();
+  return languages.Named(
+      *pattern, [&] { return MatchRegex(*pattern, languages).value(); });
 }
 
 }  // namespace tenon::gateway

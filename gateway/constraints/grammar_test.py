@@ -173,6 +173,23 @@ def test_long_strings_reach_their_limit_and_do_not_pass_it(ask, pattern):
     assert max(len(item) for text in texts for item in json.loads(text)) == 20
 
 
+@pytest.mark.parametrize("longer", [{"maxLength": 100}, {"pattern": "^x", "maxLength": 21}])
+def test_a_longer_limit_in_one_branch_does_not_lengthen_another(ask, longer):
+    def branch(text, tag):
+        return {"properties": {"text": text, "tag": {"const": tag}}, "required": ["text", "tag"]}
+
+    schema = {"anyOf": [branch({"maxLength": 20}, "a"), branch(longer, "b")]}
+    probes = [spell({"text": "x" * n, "tag": tag}) for n in (20, 21, 30) for tag in "ab"]
+    valid = [text for text in probes if not faults(text, schema)]
+    assert ask(schema=schema, probes=probes)[1] == valid
+
+
+def test_fields_with_one_format_or_pattern_share_their_rules(ask):
+    for text in [{"format": "uri"}, {"pattern": r"^(\w+\.)+\w+$"}]:
+        field = {"type": "string", "minLength": 1, "maxLength": 2083, **text}
+        check_walks(ask, {"properties": {f"p{i}": field for i in range(30)}}, walks=2)
+
+
 def test_any_optional_properties_may_be_left_out(ask):
     rng = random.Random(3)
     names = [f"p{i}" for i in range(30)]
@@ -199,6 +216,7 @@ def test_choices_are_exact(ask):
         ({"maxLength": 300}, ["", "語" * 300, "x\n" * 100], ["x" * 301]),
         ({"pattern": "^[^<]+$", "maxLength": 5000}, ["x" * 5000], ["", "<", "x" * 5001]),
         ({"pattern": "^(ab)+$", "maxLength": 5000}, ["ab" * 128], ["aba"]),
+        ({"pattern": "^(ab)+$", "minLength": 301, "maxLength": 400}, ["ab" * 151], ["ab" * 150]),
         ({"minLength": 200, "maxLength": 2**40}, ["x" * 200, "x" * 5000], ["x" * 199]),
         ({"minItems": 130, "maxItems": 400}, [[0] * 130, [0] * 400], [[0] * 129, [0] * 401]),
         ({"format": "date"}, ["2024-02-29", "2000-02-29"], ["1900-02-29", "2025-04-31"]),
@@ -295,6 +313,10 @@ HUGE_SCHEMAS = {
     "branches": {"oneOf": [{"const": i} for i in range(5000)]},
     "properties": {"properties": {f"p{i}": {} for i in range(100_000)}},
     "subsets": {"properties": {f"p{i}": {} for i in range(900)}, "maxProperties": 450},
+    "references": {
+        "anyOf": [{"$ref": "#/$defs/a"}] * 7000,
+        "$defs": {"a": {f"x-{i}": 0 for i in range(5000)}},
+    },
     "values": {"enum": ["x" * 1000 + str(i) for i in range(2000)]},
 }
 

@@ -66,12 +66,13 @@ std::optional<JsonPlace> FollowPointer(JsonPlace root,
     return std::nullopt;
   }
   JsonPlace place = std::move(root);
+  // Each search of an object goes through all its members.
+  budget.Spend(place.json->size());
   const std::string pointer = DecodePercents(reference.substr(2));
   for (const std::string_view token : absl::StrSplit(pointer, '/')) {
     const std::string key =
         absl::StrReplaceAll(token, {{"~1", "/"}, {"~0", "~"}});
     const OrderedJson& parent = *place.json;
-    budget.Spend(parent.size());
     if (const auto member = parent.find(key); member != parent.end()) {
       place = place.Member(key, *member);
     } else if (size_t index = 0; parent.is_array() &&
@@ -81,7 +82,8 @@ std::optional<JsonPlace> FollowPointer(JsonPlace root,
     } else {
       return std::nullopt;
     }
-    if (HasOwnBase(*place.json)) return std::nullopt;
+    if (!budget.Spend(place.json->size()) || HasOwnBase(*place.json))
+      return std::nullopt;
   }
   return place;
 }

@@ -18,7 +18,7 @@ using Rule = Grammar::Rule;
 // Up to this, a rule for each count is both exact and quick.
 constexpr int kMaxShortLength = 16;
 // A pattern with a large maxLength takes all its states again for each count,
-// so such a string is held to this.
+// so such a string is held to this beyond its minLength.
 constexpr int kMaxCountedLength = 256;
 
 constexpr std::pair<char, char> kShortEscapes[] = {
@@ -87,13 +87,12 @@ bool AddLimitedRun(Rule rule, Language rest, int max, Grammar& grammar) {
       moves.steps[0].second != rest) {
     return false;
   }
-  const Rule run = grammar.Shared(
-      absl::StrCat("run ", static_cast<int>(rest)), [&](Rule defined) {
-        grammar.Add(defined, {EbnfLiteral("")});
-        AddStep(defined, moves.steps[0].first, defined, Spelling::kJsonString,
-                grammar);
-        grammar.SetFollower(defined, EbnfLiteral("\""));
-      });
+  // Not shared: where two limits had one run, XGrammar would let the end of the
+  // longer complete the shorter too.
+  const Rule run = grammar.NewRule();
+  grammar.Add(run, {EbnfLiteral("")});
+  AddStep(run, moves.steps[0].first, run, Spelling::kJsonString, grammar);
+  grammar.SetFollower(run, EbnfLiteral("\""));
   const Rule limited = grammar.NewRule();
   grammar.Add(limited, {run});
   grammar.LimitLength(limited, max);
@@ -113,6 +112,8 @@ Rule AddLanguage(Language language, Spelling spelling, Grammar& grammar) {
         [&](Rule rule) { found.emplace_back(state, rule); });
   };
   const Rule start = rule_for(language);
+  const int last_counted =
+      grammar.languages().SplitLength(language).first.min + kMaxCountedLength;
   for (int taken = 0; !found.empty(); ++taken) {
     for (const auto& [state, rule] : std::exchange(found, {})) {
       if (grammar.budget().exhausted()) return start;
@@ -122,7 +123,7 @@ Rule AddLanguage(Language language, Spelling spelling, Grammar& grammar) {
       if (is_long && AddLimitedRun(rule, rest, length.max, grammar)) continue;
       const Languages::Moves moves = grammar.languages().Next(state);
       if (moves.accepts) grammar.Add(rule, {EbnfLiteral(is_json ? "\"" : "")});
-      if (is_long && taken >= kMaxCountedLength) continue;
+      if (is_long && taken >= last_counted) continue;
       for (const auto& [chars, next] : moves.steps) {
         AddStep(rule, chars, rule_for(next), spelling, grammar);
       }

@@ -114,6 +114,12 @@ void Languages::Define(Language declared, Language definition) {
   At(declared).parts = {definition};
 }
 
+Language Languages::Named(std::string_view name,
+                          absl::FunctionRef<Language()> build) {
+  if (!named_.contains(name)) named_.emplace(name, build());
+  return named_.at(name);
+}
+
 Language Languages::AtStart(Language rest) {
   return Intern({.kind = Kind::kAtStart, .parts = {rest}});
 }

@@ -5,11 +5,13 @@
 #define TENON_GATEWAY_CONSTRAINTS_LANGUAGES_H_
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "gateway/constraints/char_set.h"
 #include "gateway/constraints/count.h"
 #include "gateway/constraints/work_budget.h"
@@ -39,6 +41,10 @@ class Languages {
   // A language that can be used in its own definition.
   Language Declare();
   void Define(Language declared, Language definition);
+
+  // What `build` returned when `name` was first asked for. Built twice, a
+  // language that has a loop would get two numbers, and so two sets of rules.
+  Language Named(std::string_view name, absl::FunctionRef<Language()> build);
 
   // `rest` if no character of the whole text comes before it, or else nothing.
   // It counts as nothing until Begin() has said where the text begins.
@@ -86,6 +92,7 @@ class Languages {
   WorkBudget& budget_;
   std::vector<Term> terms_;
   absl::flat_hash_map<std::vector<int32_t>, Language> numbers_;
+  absl::flat_hash_map<std::string, Language> named_;
 };
 
 }  // namespace tenon::gateway

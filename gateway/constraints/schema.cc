@@ -21,6 +21,8 @@ namespace {
 
 constexpr int kMaxReferenceDepth = 64;
 constexpr int kStepsForSchema = 200;
+// More than the name of any draft has.
+constexpr int kMaxDraftBytes = 64;
 
 // They do not decide whether a value is valid. Definitions are read where they
 // are referred to.
@@ -59,6 +61,7 @@ class Reader {
     if (const auto draft = root_.json->find("$schema");
         draft != root_.json->end() && draft->is_string()) {
       draft_ = draft->get_ref<const std::string&>();
+      draft_ = draft_.substr(0, kMaxDraftBytes);
     }
     Refer(root_);
     for (size_t i = 0; i < found_.size() && !budget_.exhausted(); ++i) {
@@ -249,8 +252,13 @@ class Reader {
 
   absl::StatusOr<Occurrences> Search(std::string_view pattern,
                                      const JsonPlace& at) {
-    absl::StatusOr<Occurrences> texts = SearchRegex(pattern, languages_);
-    return texts.ok() ? texts : BadPath(at.path, texts.status().message());
+    // The same languages share their rules.
+    if (const auto known = patterns_.find(pattern); known != patterns_.end()) {
+      return known->second;
+    }
+    const absl::StatusOr<Occurrences> texts = SearchRegex(pattern, languages_);
+    if (!texts.ok()) return BadPath(at.path, texts.status().message());
+    return patterns_[pattern] = *texts;
   }
 
   absl::Status ReadArrayKeyword(std::string_view keyword, const JsonPlace& at,
@@ -328,6 +336,7 @@ class Reader {
   std::vector<std::pair<const OrderedJson*, Schema*>> found_;
   absl::flat_hash_map<const OrderedJson*, Schema*> by_json_;
   absl::flat_hash_map<const Schema*, int> heights_;
+  absl::flat_hash_map<std::string_view, Occurrences> patterns_;
 };
 
 }  // namespace

@@ -17,20 +17,15 @@
 namespace tenon::gateway::openai {
 namespace {
 
-// Unless `enforced`, any object will do.
 absl::StatusOr<std::string> AddArguments(const OrderedJson& body,
                                          const ToolUse::Tool& tool,
-                                         bool enforced, Grammar& grammar) {
-  const auto add = [&](const OrderedJson& schema) {
-    return AddSchema(
-        schema, absl::StrCat("tools[", tool.index, "].function.parameters"),
-        SchemaRoot::kObject, grammar);
-  };
-  if (!enforced) return add(true);
+                                         Grammar& grammar) {
   const OrderedJson& function = body["tools"][tool.index]["function"];
   const auto schema = function.find("parameters");
   if (schema == function.end() || schema->is_null()) return EbnfLiteral("{}");
-  return add(*schema);
+  return AddSchema(*schema,
+                   absl::StrCat("tools[", tool.index, "].function.parameters"),
+                   SchemaRoot::kObject, grammar);
 }
 
 }  // namespace
@@ -70,16 +65,23 @@ absl::Status ReadChatConstraint(JsonField body, const OrderedJson& ordered,
                          .call_format = form.call_format,
                          .parallel_calls = use.parallel};
   if (use.required) {
+    TENON_RETURN_IF_ERROR(RefuseStopStrings(body, "tool_choice"));
     allowed.content = AllowedAnswers::NoContent();
   } else if (format) {
     allowed.content = format->expression;
   } else {
     allowed.content = AllowedAnswers::FreeContent();
   }
+  std::string any_object;
   for (const ToolUse::Tool& tool : use.callable) {
+    const bool is_enforced = use.required || tool.strict;
+    if (!is_enforced && any_object.empty()) {
+      TENON_ASSIGN_OR_RETURN(
+          any_object, AddSchema(true, "tools", SchemaRoot::kObject, grammar));
+    }
     TENON_ASSIGN_OR_RETURN(
         std::string arguments,
-        AddArguments(ordered, tool, use.required || tool.strict, grammar));
+        is_enforced ? AddArguments(ordered, tool, grammar) : any_object);
     allowed.tools.push_back({std::string(tool.name), std::move(arguments)});
   }
   spec.constraint = ConstrainAnswer(allowed);

@@ -67,7 +67,7 @@ void ShareReasoning(JsonField message, OrderedJson& prepared) {
     if (!message[name].is_string()) continue;
     prepared["reasoning"] = *message[name].String();
     prepared["reasoning_content"] = *message[name].String();
-    return;
+    if (!message[name].String()->empty()) return;
   }
 }
 

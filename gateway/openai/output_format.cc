@@ -130,6 +130,13 @@ Expression ReadStructuredOutputs(JsonField outputs, const OrderedJson& ordered,
 
 }  // namespace
 
+absl::Status RefuseStopStrings(JsonField body, std::string_view field) {
+  const JsonField stop = body["stop"];
+  if (!stop.is_string() && !stop.at(0).present()) return absl::OkStatus();
+  return stop.Invalid("cannot be combined with '", field,
+                      "', whose answer it could cut short");
+}
+
 absl::StatusOr<std::optional<OutputFormat>> ReadOutputFormat(
     JsonField body, const OrderedJson& ordered, Grammar& grammar) {
   const JsonField outputs = body[kStructuredOutputs];
@@ -144,11 +151,7 @@ absl::StatusOr<std::optional<OutputFormat>> ReadOutputFormat(
   }
   const std::string_view field =
       by_format.empty() ? kStructuredOutputs : kResponseFormat;
-  if (const JsonField stop = body["stop"];
-      stop.is_string() || stop.at(0).present()) {
-    return stop.Invalid("cannot be combined with '", field,
-                        "', whose answer it could cut short");
-  }
+  TENON_RETURN_IF_ERROR(RefuseStopStrings(body, field));
   return OutputFormat{by_format + by_outputs, field};
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "gateway/constraints/ebnf.h"
 #include "gateway/generation/spec.h"
@@ -20,6 +21,9 @@ struct OutputFormat {
   std::string expression;
   std::string_view field;  // Which of the two asked for it.
 };
+
+// For a request whose `field` demands a whole answer.
+absl::Status RefuseStopStrings(JsonField body, std::string_view field);
 
 // None for a free answer; otherwise its rules are added to `grammar`. `ordered`
 // is the same object as `body`, with the order of a schema's properties.

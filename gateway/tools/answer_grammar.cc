@@ -16,6 +16,9 @@ namespace {
 // AnswerParser drops these after the reasoning.
 constexpr std::string_view kLineBreaks = R"("\n"? "\n"?)";
 
+// With no bound, a bias toward line breaks would ask for calls without end.
+constexpr std::string_view kParallelCalls = R"(call ("\n" call){0,31})";
+
 std::string Rule(std::string_view name, std::string_view expression) {
   return absl::StrCat(name, " ::= ", expression, "\n");
 }
@@ -65,8 +68,7 @@ std::string CallRules(const AllowedAnswers& allowed) {
          Rule("call", absl::StrCat(EbnfLiteral(kCallStart),
                                    R"( "\n" call_object "\n" )",
                                    EbnfLiteral(kCallEnd))) +
-         Rule("calls",
-              allowed.parallel_calls ? R"(call ("\n" call)*)" : "call");
+         Rule("calls", allowed.parallel_calls ? kParallelCalls : "call");
 }
 
 // Defines `answer`.

@@ -21,7 +21,8 @@ using Role = Parameter::Role;
 
 int64_t UsableBytes(const ir::MemoryPlan& plan, const DeviceInfo& device) {
   if (plan.budget_bytes() <= 0) return device.free_bytes - device.reserve_bytes;
-  return std::min(plan.budget_bytes(), device.free_bytes) - std::max<int64_t>(plan.reserve_bytes(), 0);
+  return std::min(plan.budget_bytes(), device.free_bytes) -
+         std::max<int64_t>(plan.reserve_bytes(), 0);
 }
 
 // Runs the constant nodes, and gives their results and the weights to the other

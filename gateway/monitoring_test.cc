@@ -134,7 +134,7 @@ TEST(MetricsTest, TimesASequence) {
 
 TEST(MonitorTest, NoticesSilence) {
   Metrics metrics("tiny", false);
-  Monitor monitor(metrics, absl::Minutes(1), absl::Seconds(10));
+  Monitor monitor(metrics, absl::Seconds(10));
   const TimePoint start;
   monitor.OnStats({}, start);
   TENON_EXPECT_OK(monitor.CheckProgress(start + seconds(9)));
@@ -144,7 +144,7 @@ TEST(MonitorTest, NoticesSilence) {
 
 TEST(MonitorTest, GivesAStatusLineEveryFewSecondsWhileBusy) {
   Metrics metrics("tiny", false);
-  Monitor monitor(metrics, absl::Minutes(1), absl::Seconds(10));
+  Monitor monitor(metrics, absl::Seconds(10));
   const TimePoint start;
   scheduler::v1::Stats stats;
   stats.set_steps(10);

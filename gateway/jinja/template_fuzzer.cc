@@ -19,7 +19,8 @@ void Fuzz(std::string_view input) {
           "record": {"z": 1, "a": {"b": []}}})"));
   const auto parsed = gateway::jinja::Template::Parse(input);
   if (!parsed.ok()) return;
-  const auto text = parsed->Render(variables, nlohmann::ordered_json::object());
+  const auto text =
+      parsed->Render(variables, nlohmann::ordered_json::object(), {});
   if (text.ok()) CHECK(gateway::IsValidUtf8(*text));
 }
 

@@ -6,7 +6,7 @@ import re
 import openai
 import pytest
 
-from tests.support.schemas import Arrival, Crate, faults
+from tests.support.schemas import Arrival, Manifest, faults
 from tests.support.server import serve
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -79,8 +79,8 @@ def test_a_bias_toward_white_space_cannot_make_a_reply_run_on(server):
         bias |= dict.fromkeys(json.loads(answer)["tokens"], 100)
     fields = {"prompt": "Answer:", "logit_bias": bias, "seed": 1}
     assert server.complete(**fields, max_tokens=8)["choices"][0]["text"].isspace()
-    for schema in [SCHEMA, Arrival.model_json_schema(), Crate.model_json_schema()]:
-        answer = server.complete(**fields, max_tokens=200, response_format=json_schema(schema))
+    for schema in [SCHEMA, Arrival.model_json_schema(), Manifest.model_json_schema()]:
+        answer = server.complete(**fields, max_tokens=400, response_format=json_schema(schema))
         choice = answer["choices"][0]
         assert choice["finish_reason"] == "stop"
         assert not faults(choice["text"], schema)

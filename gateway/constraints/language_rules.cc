@@ -87,8 +87,6 @@ bool AddLimitedRun(Rule rule, Language rest, int max, Grammar& grammar) {
       moves.steps[0].second != rest) {
     return false;
   }
-  // Not shared: where two limits had one run, XGrammar would let the end of the
-  // longer complete the shorter too.
   const Rule run = grammar.NewRule();
   grammar.Add(run, {EbnfLiteral("")});
   AddStep(run, moves.steps[0].first, run, Spelling::kJsonString, grammar);
@@ -104,16 +102,21 @@ bool AddLimitedRun(Rule rule, Language rest, int max, Grammar& grammar) {
 
 Rule AddLanguage(Language language, Spelling spelling, Grammar& grammar) {
   const bool is_json = spelling == Spelling::kJsonString;
+  const Count whole = grammar.languages().SplitLength(language).first;
+  // XGrammar lets the end of a rule complete every use of it, whatever its
+  // limit, so strings that could lie in branches of a union share no counted
+  // rule.
+  std::string family = is_json ? "string " : "plain ";
+  if (whole.bounded() && whole.max > kMaxShortLength) {
+    absl::StrAppend(&family, static_cast<int>(language), " ");
+  }
   // Each state of the automaton is a rule.
   std::vector<std::pair<Language, Rule>> found;
   const auto rule_for = [&](Language state) {
-    return grammar.Shared(
-        absl::StrCat(is_json ? "string " : "plain ", static_cast<int>(state)),
-        [&](Rule rule) { found.emplace_back(state, rule); });
+    return grammar.Shared(absl::StrCat(family, static_cast<int>(state)),
+                          [&](Rule rule) { found.emplace_back(state, rule); });
   };
   const Rule start = rule_for(language);
-  const int last_counted =
-      grammar.languages().SplitLength(language).first.min + kMaxCountedLength;
   for (int taken = 0; !found.empty(); ++taken) {
     for (const auto& [state, rule] : std::exchange(found, {})) {
       if (grammar.budget().exhausted()) return start;
@@ -123,7 +126,7 @@ Rule AddLanguage(Language language, Spelling spelling, Grammar& grammar) {
       if (is_long && AddLimitedRun(rule, rest, length.max, grammar)) continue;
       const Languages::Moves moves = grammar.languages().Next(state);
       if (moves.accepts) grammar.Add(rule, {EbnfLiteral(is_json ? "\"" : "")});
-      if (is_long && taken >= last_counted) continue;
+      if (is_long && taken >= whole.min + kMaxCountedLength) continue;
       for (const auto& [chars, next] : moves.steps) {
         AddStep(rule, chars, rule_for(next), spelling, grammar);
       }

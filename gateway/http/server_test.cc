@@ -253,12 +253,14 @@ TEST_F(ServerTest, DrainsWithoutLosingARequest) {
   auto drained =
       std::async(std::launch::async, [&] { server_->FinishDrain(); });
 
-  // Probes leave the port open, and a request closes it.
+  // Only a POST closes the port.
   for (int i = 0; i < 5; ++i) {
     absl::SleepFor(absl::Milliseconds(20));
-    EXPECT_EQ(TestClient(port).Get("/probe").status, 200);
+    EXPECT_EQ(TestClient(port).Get(i % 2 == 0 ? "/a" : "/probe").status, 200);
   }
-  EXPECT_THAT(TestClient(port).Get("/a").head, HasSubstr("Connection: close"));
+  TestClient late(port);
+  late.Post("/a", "");
+  EXPECT_THAT(late.ReadReply().head, HasSubstr("Connection: close"));
   while (TestClient::IsListening(port)) absl::SleepFor(absl::Milliseconds(100));
 
   EXPECT_THAT(kept_alive.Get("/a").head, HasSubstr("Connection: close"));

@@ -168,10 +168,16 @@ TEST_F(ToolsTest, VetsOnlyTheSchemasThatItEnforces) {
         {"function": {"name": "g", "parameters": {"type": "x"}, "strict": )",
                              strict, "}}]", more));
   };
-  EXPECT_FALSE(SubmitOne(body("false", "")).has_constraint());
+  const auto is_constrained = [&](const std::string& text) {
+    const auto request = SubmitOne(text);
+    Emit(request, {'a'}, "LENGTH");
+    client_->ReadReply();
+    return request.has_constraint();
+  };
+  EXPECT_FALSE(is_constrained(body("false", "")));
   for (const char* more : {R"(, "parallel_tool_calls": false)",
                            R"(, "tool_choice": {"function": {"name": "f"}})"}) {
-    EXPECT_TRUE(SubmitOne(body("false", more)).has_constraint());
+    EXPECT_TRUE(is_constrained(body("false", more)));
   }
   for (const std::string& refused :
        {body("true", ""), body("false", R"(, "tool_choice": "required")")}) {

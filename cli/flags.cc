@@ -88,6 +88,9 @@ void AddBackendFlags(CLI::App& app, kernels::BackendOptions& options) {
   app.add_option("--threads", options.threads,
                  "CPU threads (default: one for each core)")
       ->check(CLI::Range(1, kMaxThreads));
+  app.add_flag("--deterministic", options.deterministic,
+               "On a GPU, give a request the same bits under any load, at some "
+               "cost in speed; a CPU always does");
 }
 
 void AddPlanFlags(CLI::App& app, planner::v1::PlanOptions& options) {

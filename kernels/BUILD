@@ -328,6 +328,7 @@ cc_test(
     deps = [
         ":backends",
         ":conformance_cases",
+        ":large_tensor_cases",
         ":op_rig",
         ":sampling_cases",
         "//common:status_testing",
@@ -384,5 +385,46 @@ cc_library(
         "//common:mapped_file",
         "//common:status",
         "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "op_label",
+    srcs = ["op_label.cc"],
+    hdrs = ["op_label.h"],
+    visibility = [
+        "//benchmarks/kernels:__pkg__",
+        "//kernels/cuda:__pkg__",
+    ],
+    deps = [
+        ":ops",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "large_tensor_cases",
+    testonly = True,
+    srcs = ["large_tensor_cases.cc"],
+    hdrs = ["large_tensor_cases.h"],
+    copts = ["-O0"],
+    deps = [
+        ":conformance_cases",
+        "//common:activation",
+        "//common:step_buffers",
+    ],
+)
+
+cc_test(
+    name = "determinism_test",
+    size = "small",
+    srcs = ["determinism_test.cc"],
+    visibility = ["//tools/gpu_bundle:__pkg__"],
+    deps = [
+        ":backends",
+        ":op_rig",
+        "//common:status_testing",
+        "//common:step_buffers",
+        "@deps//:gtest_main",
     ],
 )

@@ -13,7 +13,7 @@
 namespace tenon::kernels {
 namespace {
 
-absl::StatusOr<std::unique_ptr<Backend>> CreateCudaBackend() {
+absl::StatusOr<std::unique_ptr<Backend>> CreateCudaBackend(bool deterministic) {
   // Asking for the driver first spares a machine without one from loading
   // cuBLASLt, which takes hundreds of megabytes. Neither library is ever
   // closed.
@@ -29,7 +29,8 @@ absl::StatusOr<std::unique_ptr<Backend>> CreateCudaBackend() {
         "; Tenon must be built and run with the CUDA 13 toolkit installed"));
   }
   absl::StatusOr<std::unique_ptr<Backend>> backend;
-  reinterpret_cast<decltype(&TenonCreateBackend)>(entry)(&backend);
+  reinterpret_cast<decltype(&TenonCreateBackend)>(entry)(deterministic,
+                                                         &backend);
   return backend;
 }
 
@@ -42,7 +43,8 @@ absl::StatusOr<std::unique_ptr<Backend>> CreateBackend(
   if (options.device != "cuda" && options.device != "auto") {
     return InvalidArgument("unknown device '", options.device, "'");
   }
-  absl::StatusOr<std::unique_ptr<Backend>> cuda = CreateCudaBackend();
+  absl::StatusOr<std::unique_ptr<Backend>> cuda =
+      CreateCudaBackend(options.deterministic);
   if (cuda.ok()) return cuda;
   if (options.device == "cuda") {
     return absl::UnavailableError(

@@ -15,6 +15,10 @@ struct BackendOptions {
   std::string device = "auto";
   // For the CPU; 0 takes every core that the process may use.
   int threads = 0;
+  // Whether the bits of a step's row must depend only on its own sequence: not
+  // on the other rows, or on how the sequence was cut into chunks. It costs
+  // CUDA some speed. The other back ends always give that.
+  bool deterministic = false;
 };
 
 // Unavailable, with the reason, if the device cannot be used.

@@ -233,6 +233,8 @@ struct AttentionCase {
   // The elements at the end of each head that are not rotated.
   int unrotated = 0;
   int bias_reach = 0;
+  // Of the cache, before the pages that are used.
+  int64_t unused_bytes = 0;
 
   Matrix WriteStep(OpRig& rig, const std::vector<Chunk>& chunks,
                    const KvCache& cache, bool with_rotation) const {
@@ -265,6 +267,8 @@ struct AttentionCase {
       total += past + fresh;
       longest = std::max(longest, past + fresh);
     }
+    rig.SkipPages(unused_bytes / (SizeOf(rig.dtype()) * 2 * OpRig::kPageSize *
+                                  kv_heads * head_size));
     rig.SetLimits(total, sequences.size(), longest);
     const KvCache cache = rig.Cache(kv_heads, head_size);
     if (!earlier.empty())
@@ -452,6 +456,33 @@ std::vector<OpCase> ConformanceCases() {
                                               .rotate = false,
                                               .rules = {.bidirectional = true},
                                               .bias_reach = 12}},
+  };
+}
+
+std::vector<OpCase> LargeAttentionCases() {
+  const auto far_pages = [](int head_size) {
+    return AttentionCase{.heads = 8,
+                         .kv_heads = 2,
+                         .head_size = head_size,
+                         .sequences = {{300, 1}, {20, 37}},
+                         .unused_bytes = int64_t{8} << 30};
+  };
+  return {
+      {"Decode32kHead64",
+       AttentionCase{4, 1, 64, {{32767, 1}, {8192, 1}, {5, 1}}}},
+      {"Decode32kHead128", AttentionCase{8, 2, 128, {{32767, 1}}}},
+      {"Prefill32kHead64", AttentionCase{3, 1, 64, {{32745, 23}, {4000, 1}}}},
+      {"Prefill32kHead128", AttentionCase{4, 1, 128, {{32751, 17}}}},
+      {"Window32k", AttentionCase{.heads = 2,
+                                  .kv_heads = 1,
+                                  .head_size = 128,
+                                  .sequences = {{32767, 1}, {32700, 40}},
+                                  .rules = {.window = 4096}}},
+      {"ManyContexts",
+       AttentionCase{8, 8, 64,
+                     std::vector<AttentionCase::Lengths>(110, {530, 1})}},
+      {"FarPagesHead64", far_pages(64)},
+      {"FarPagesHead128", far_pages(128)},
   };
 }
 

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
 #include <ostream>
 #include <string>
@@ -15,6 +16,7 @@
 #include "hwy/targets.h"
 #include "kernels/backends.h"
 #include "kernels/conformance_cases.h"
+#include "kernels/large_tensor_cases.h"
 #include "kernels/op_rig.h"
 #include "kernels/sampling_cases.h"
 
@@ -29,6 +31,7 @@ struct Variant {
   std::string device;
   DType dtype = DType::kF32;
   int64_t instruction_set = 0;
+  bool deterministic = false;
 };
 
 void PrintTo(const Variant& variant, std::ostream* out) {
@@ -43,6 +46,8 @@ const Variant kVariants[] = {
     {"cuda_f32", "cuda", DType::kF32},
     {"cuda_f16", "cuda", DType::kF16},
     {"cuda_bf16", "cuda", DType::kBF16},
+    {"cuda_f16_deterministic", "cuda", DType::kF16, 0, true},
+    {"cuda_bf16_deterministic", "cuda", DType::kBF16, 0, true},
 };
 
 // A few roundings to the activation type, as a share of the mean square.
@@ -78,7 +83,9 @@ TEST_P(ConformanceTest, MatchesTheReference) {
     }
     hwy::SetSupportedTargetsForTest(variant.instruction_set);
   }
-  const auto backend = CreateBackend({.device = variant.device, .threads = 3});
+  const auto backend = CreateBackend({.device = variant.device,
+                                      .threads = 3,
+                                      .deterministic = variant.deterministic});
   if (absl::IsUnavailable(backend.status()))
     GTEST_SKIP() << backend.status().message();
   TENON_ASSERT_OK(backend);
@@ -109,13 +116,37 @@ std::vector<OpCase> AllCases() {
   return cases;
 }
 
+std::vector<OpCase> LargeCases() {
+  std::vector<OpCase> cases = LargeAttentionCases();
+  for (const OpCase& op_case : LargeTensorCases()) cases.push_back(op_case);
+  return cases;
+}
+
+// They are slow and need 16 GiB of address space, so the CPU runs them only on
+// request.
+std::vector<Variant> LargeVariants() {
+  std::vector<Variant> variants;
+  for (const Variant& variant : kVariants) {
+    if (variant.device == "cuda") variants.push_back(variant);
+  }
+  if (std::getenv("TENON_LARGE_CASES") != nullptr)
+    variants.push_back({"cpu_best", "cpu"});
+  return variants;
+}
+
+std::string NameOfCase(
+    const testing::TestParamInfo<ConformanceTest::ParamType>& info) {
+  return std::get<0>(info.param).name + "_" + std::get<1>(info.param).name;
+}
+
 INSTANTIATE_TEST_SUITE_P(All, ConformanceTest,
                          testing::Combine(testing::ValuesIn(kVariants),
                                           testing::ValuesIn(AllCases())),
-                         [](const auto& info) {
-                           return std::get<0>(info.param).name + "_" +
-                                  std::get<1>(info.param).name;
-                         });
+                         NameOfCase);
+INSTANTIATE_TEST_SUITE_P(Large, ConformanceTest,
+                         testing::Combine(testing::ValuesIn(LargeVariants()),
+                                          testing::ValuesIn(LargeCases())),
+                         NameOfCase);
 
 }  // namespace
 }  // namespace tenon::kernels

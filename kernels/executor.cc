@@ -63,9 +63,10 @@ absl::Status CheckMemory(const ir::Program& program, const DeviceInfo& device) {
     total += bytes;
   }
   if (total > device.free_bytes) {
-    return absl::ResourceExhaustedError(absl::StrCat(
-        "the program needs ", FormatByteSize(total), " and ", device.name,
-        " has ", FormatByteSize(device.free_bytes), " free"));
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the program needs ", FormatByteSize(total), " and ",
+                     device.name, " has ", FormatByteSize(device.free_bytes),
+                     " free; free some memory and restart, or lower --memory"));
   }
   return absl::OkStatus();
 }

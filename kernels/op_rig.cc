@@ -90,11 +90,14 @@ WeightMatrix OpRig::Weight(int64_t rows, int64_t columns, DType dtype) {
 }
 
 KvCache OpRig::Cache(int num_kv_heads, int head_size) {
-  const std::vector<std::byte> poison(SizeOf(dtype_) * (num_pages_ + 1) * 2 *
-                                          kPageSize * num_kv_heads * head_size,
-                                      kPoison);
-  return {UploadBytes(poison.data(), poison.size()), dtype_, kPageSize,
-          num_kv_heads, head_size};
+  const int64_t page_bytes =
+      SizeOf(dtype_) * 2 * kPageSize * num_kv_heads * head_size;
+  const std::vector<std::byte> poison((num_pages_ + 1) * page_bytes, kPoison);
+  std::byte* data = Allocate((first_page_ + num_pages_ + 1) * page_bytes);
+  CHECK_OK(backend_.Upload(poison.data(), poison.size(),
+                           data + first_page_ * page_bytes));
+  Wait();
+  return {data, dtype_, kPageSize, num_kv_heads, head_size};
 }
 
 Matrix OpRig::Output(int64_t rows, int64_t columns, DType dtype, int64_t gap) {
@@ -112,10 +115,10 @@ void OpRig::SetLimits(int max_tokens, int num_slots, int max_length,
   const int pages_per_slot = CeilDiv(max_length, kPageSize);
   num_pages_ = num_slots * pages_per_slot;
   const StepRegion region(max_tokens, num_slots, pages_per_slot,
-                          {num_pages_, kPageSize}, mask_words);
+                          {first_page_ + num_pages_, kPageSize}, mask_words);
   step_ = region.At(Allocate(region.bytes()));
   std::vector<int32_t> pages(num_pages_);
-  std::iota(pages.begin(), pages.end(), 0);
+  std::iota(pages.begin(), pages.end(), first_page_);
   std::ranges::shuffle(pages, random_);
   for (int entry = 0; entry < num_pages_; ++entry)
     unsent_pages_.push_back({entry, pages[entry]});

@@ -50,6 +50,9 @@ class OpRig {
 
   std::vector<float> Normal(int64_t count, float deviation = 1);
 
+  // Zeroed, and freed with the rig.
+  std::byte* Allocate(int64_t bytes);
+
   void* Upload(absl::Span<const float> values, DType dtype);
 
   // Normally distributed, with `gap` unused elements around each row.
@@ -61,6 +64,10 @@ class OpRig {
   // Surrounded by guard bytes, with `gap` of them after each row. Outputs()
   // reads it back.
   Matrix Output(int64_t rows, int64_t columns, DType dtype, int64_t gap = 0);
+
+  // Leaves the first `count` pages of each cache unused and untouched. It comes
+  // before SetLimits.
+  void SkipPages(int count) { first_page_ = count; }
 
   // Makes step buffers, with each slot's pages scattered over the cache.
   void SetLimits(int max_tokens, int num_slots, int max_length,
@@ -110,7 +117,6 @@ class OpRig {
     Matrix matrix;
   };
 
-  std::byte* Allocate(int64_t bytes);
   std::byte* UploadBytes(const void* host, int64_t bytes);
   void DownloadBytes(const void* device, int64_t bytes, void* host);
 
@@ -127,6 +133,7 @@ class OpRig {
   std::vector<int32_t> exact_outputs_;
   StepBuffers step_{};
   StepShape shape_;
+  int first_page_ = 0;
   int num_pages_ = 0;
   std::vector<PageUpdate> unsent_pages_;
 };

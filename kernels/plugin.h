@@ -10,8 +10,9 @@
 #include "kernels/backend.h"
 
 // Sets `*backend`, or to an Unavailable error that says why there is no usable
-// device.
+// device. See BackendOptions for `deterministic`.
 extern "C" __attribute__((visibility("default"))) void TenonCreateBackend(
+    bool deterministic,
     absl::StatusOr<std::unique_ptr<tenon::kernels::Backend>>* backend);
 
 #endif  // TENON_KERNELS_PLUGIN_H_

@@ -160,6 +160,7 @@ cc_test(
         "//common:float_convert",
         "//common:index",
         "//common:service_state",
+        "//common:status",
         "//common:status_testing",
         "//kernels:backends",
         "//kernels:client",

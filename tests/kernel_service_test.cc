@@ -2,6 +2,7 @@
 // wrong about anything.
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <fstream>
 #include <functional>
@@ -14,6 +15,7 @@
 #include "common/float_convert.h"
 #include "common/index.h"
 #include "common/service_state.h"
+#include "common/status.h"
 #include "common/status_testing.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -146,6 +148,76 @@ std::string Generate(std::unique_ptr<kernels::Backend> backend) {
 
 TEST(KernelServiceTest, OverlappingAndPaddingStepsChangesNoResult) {
   EXPECT_EQ(Generate(std::make_unique<QueuedBackend>()), Generate(Reference()));
+}
+
+// A card with room for only so many allocations, of which it keeps count.
+class CountingBackend : public QueuedBackend {
+ public:
+  absl::StatusOr<kernels::Memory> Allocate(int64_t bytes) override {
+    TENON_ASSIGN_OR_RETURN(kernels::Memory memory, AllocateStaging(bytes));
+    held_bytes += bytes;
+    const auto free = memory.get_deleter();
+    return kernels::Memory(memory.release(),
+                           [this, free, bytes](std::byte* data) {
+                             held_bytes -= bytes;
+                             free(data);
+                           });
+  }
+  absl::StatusOr<kernels::Memory> AllocateStaging(int64_t bytes) override {
+    if (allocations_left-- <= 0) return absl::ResourceExhaustedError("full");
+    return QueuedBackend::Allocate(bytes);
+  }
+
+  int allocations_left = 1000;
+  int64_t held_bytes = 0;
+};
+
+TEST(KernelServiceTest, AllocatesThePlanAtStartUpAndNothingLater) {
+  CountingBackend backend;
+  const ir::Program program = SmallProgram();
+  TENON_ASSERT_OK_AND_ASSIGN(const auto executor,
+                             kernels::Executor::Create(program, backend));
+  const ir::MemoryPlan& plan = program.memory();
+  EXPECT_EQ(backend.held_bytes, plan.weight_bytes() + plan.arena_bytes() +
+                                    plan.workspace_bytes() + plan.step_bytes() +
+                                    plan.kv_cache_bytes());
+  EXPECT_LE(backend.held_bytes + plan.reserve_bytes(), plan.budget_bytes());
+
+  backend.allocations_left = 0;
+  Step step = FirstStep();
+  for (int position = 3; position < 12; ++position) {
+    TENON_ASSERT_OK(executor->Submit(step));
+    TENON_ASSERT_OK(executor->Collect());
+    step.Clear();
+    for (const int slot : {0, 2})
+      AddChunk(step, slot, position, {kLastSampledToken});
+  }
+  EXPECT_EQ(backend.allocations_left, 0);
+}
+
+TEST(KernelServiceTest, MemoryTakenSinceThePlanFailsTheLoadAndLeaksNothing) {
+  const ir::Program program = SmallProgram();
+  CountingBackend backend;
+  int allowed = 0;
+  for (;; ++allowed) {
+    backend.allocations_left = allowed;
+    const absl::Status status =
+        kernels::Executor::Create(program, backend).status();
+    EXPECT_EQ(backend.held_bytes, 0);
+    if (status.ok()) break;
+    ASSERT_THAT(status,
+                FailsWith(absl::StatusCode::kResourceExhausted, "full"));
+  }
+  EXPECT_GE(allowed, 5);
+}
+
+TEST(KernelServiceTest, AProgramForALargerDeviceIsRefusedWithTheRemedy) {
+  CountingBackend backend;
+  backend.allocations_left = 0;
+  ir::Program program = SmallProgram();
+  program.mutable_memory()->set_kv_cache_bytes(backend.info().free_bytes);
+  EXPECT_THAT(kernels::Executor::Create(program, backend).status(),
+              FailsWith(absl::StatusCode::kResourceExhausted, "--memory"));
 }
 
 class FailingBackend : public QueuedBackend {

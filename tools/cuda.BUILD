@@ -42,3 +42,13 @@ cc_library(
     ],
     deps = [":runtime"],
 )
+
+# Header-only, and empty if the toolkit was installed without it.
+cc_library(
+    name = "nvtx",
+    hdrs = glob(
+        ["include/nvtx3/**"],
+        allow_empty = True,
+    ),
+    deps = [":runtime"],
+)

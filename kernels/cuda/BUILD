@@ -42,12 +42,117 @@ cc_test(
 # Host code.
 
 cc_library(
+    name = "algorithm_table",
+    srcs = ["algorithm_table.cc"],
+    hdrs = ["algorithm_table.h"],
+    deps = [
+        ":decode_buckets",
+        ":matmul_problem",
+        "//common:status",
+        "//kernels:ops",
+        "@deps//:abseil",
+    ],
+)
+
+cc_test(
+    name = "algorithm_table_test",
+    size = "small",
+    srcs = ["algorithm_table_test.cc"],
+    deps = [
+        ":algorithm_table",
+        ":decode_buckets",
+        "//common:status_testing",
+        "@deps//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "cancelling_rows",
+    hdrs = ["cancelling_rows.h"],
+)
+
+cc_test(
+    name = "cancelling_rows_test",
+    size = "small",
+    srcs = ["cancelling_rows_test.cc"],
+    deps = [
+        ":cancelling_rows",
+        "//common:float_convert",
+        "@deps//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "capture",
+    srcs = ["capture.cc"],
+    hdrs = ["capture.h"],
+    deps = [
+        ":handles",
+        "//common:status",
+        "//kernels:backend",
+        "@cuda//:runtime",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "card_memory",
+    srcs = ["card_memory.cc"],
+    hdrs = ["card_memory.h"],
+    deps = [
+        "//common:byte_size",
+        "@deps//:abseil",
+    ],
+)
+
+cc_test(
+    name = "card_memory_test",
+    size = "small",
+    srcs = ["card_memory_test.cc"],
+    deps = [
+        ":card_memory",
+        "//common:byte_size",
+        "@deps//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "order_probe",
+    srcs = ["order_probe.cc"],
+    hdrs = ["order_probe.h"],
+    deps = [
+        ":algorithm_table",
+        ":cancelling_rows",
+        ":cublas_lt",
+        ":handles",
+        ":matmul_problem",
+        "//common:float_convert",
+        "//common:status",
+        "//kernels:backend",
+        "//kernels:ops",
+        "@cuda//:runtime",
+        "@deps//:abseil",
+    ],
+)
+
+cc_library(
+    name = "profiler_range",
+    srcs = ["profiler_range.cc"],
+    hdrs = ["profiler_range.h"],
+    deps = [
+        "//kernels:backend",
+        "@cuda//:nvtx",
+    ],
+)
+
+cc_library(
     name = "attention",
     srcs = ["attention.cc"],
     hdrs = ["attention.h"],
     deps = [
         ":attention_plan",
         ":decode_attention",
+        ":fixed_order_attention",
         ":handles",
         ":plain_attention",
         ":prefill_attention",
@@ -86,6 +191,7 @@ cc_library(
     srcs = ["cublas_lt.cc"],
     hdrs = ["cublas_lt.h"],
     deps = [
+        ":algorithm_table",
         ":handles",
         ":matmul_problem",
         "//common:status",
@@ -105,6 +211,8 @@ cc_library(
         ":attention",
         ":attention_plan",
         ":begin_step",
+        ":capture",
+        ":card_memory",
         ":cublas_lt",
         ":decode_buckets",
         ":device",
@@ -118,10 +226,12 @@ cc_library(
         ":norm",
         ":op_support",
         ":pinned_uploader",
+        ":profiler_range",
         ":sampling",
         ":whole_sequences",
         "//common:status",
         "//kernels:backend",
+        "//kernels:op_label",
         "//kernels/exported/cuda:cuda_device",
         "@cuda//:runtime",
         "@deps//:abseil",
@@ -173,8 +283,9 @@ cc_library(
     srcs = ["graph_replay.cc"],
     hdrs = ["graph_replay.h"],
     deps = [
+        ":capture",
         ":handles",
-        "//common:status",
+        ":profiler_range",
         "//kernels:backend",
         "@cuda//:runtime",
         "@deps//:abseil",
@@ -187,6 +298,8 @@ cc_library(
     hdrs = ["handles.h"],
     visibility = ["//kernels/exported/cuda:__pkg__"],
     deps = [
+        ":card_memory",
+        "//common:byte_size",
         "//common:status",
         "//kernels:backend",
         "@cuda//:runtime",
@@ -199,10 +312,13 @@ cc_library(
     srcs = ["matmul.cc"],
     hdrs = ["matmul.h"],
     deps = [
+        ":algorithm_table",
+        ":capture",
         ":cublas_lt",
         ":elementwise",
         ":handles",
         ":matmul_problem",
+        ":order_probe",
         "//common:status",
         "//kernels:backend",
         "//kernels:ops",
@@ -379,7 +495,7 @@ cuda_library(
         ":attention_plan",
         ":elements",
         ":launch",
-        ":ptx",
+        ":query_tile",
         ":warp_attention",
         "//kernels:ops",
     ],
@@ -400,7 +516,34 @@ cuda_library(
     ],
 )
 
+cuda_library(
+    name = "fixed_order_attention",
+    src = "fixed_order_attention.cu",
+    hdrs = ["fixed_order_attention.h"],
+    deps = [
+        ":attention_plan",
+        ":elements",
+        ":launch",
+        ":ptx",
+        ":query_tile",
+        ":warp_attention",
+        "//kernels:ops",
+    ],
+)
+
 # What the kernels share.
+
+cc_library(
+    name = "query_tile",
+    hdrs = ["query_tile.cuh"],
+    deps = [
+        ":attention_plan",
+        ":elements",
+        ":launch",
+        ":ptx",
+        ":warp_attention",
+    ],
+)
 
 cc_library(
     name = "elements",

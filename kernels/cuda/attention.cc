@@ -7,6 +7,7 @@
 #include "common/status.h"
 #include "kernels/cuda/attention_plan.h"
 #include "kernels/cuda/decode_attention.h"
+#include "kernels/cuda/fixed_order_attention.h"
 #include "kernels/cuda/handles.h"
 #include "kernels/cuda/plain_attention.h"
 #include "kernels/cuda/prefill_attention.h"
@@ -17,15 +18,23 @@ namespace {
 class AttentionKernel : public Kernel {
  public:
   AttentionKernel(const AttentionOp& op, Workspace workspace,
-                  int multiprocessors, cudaStream_t stream)
+                  int multiprocessors, bool deterministic, cudaStream_t stream)
       : op_(op),
         workspace_(workspace),
         multiprocessors_(multiprocessors),
+        deterministic_(deterministic),
         stream_(stream) {}
 
   absl::Status Launch(const StepShape& step) override {
     if (!FitsTensorCores(op_)) {
       return ToStatus(LaunchPlainAttention(op_, step, stream_),
+                      "launch attention");
+    }
+    if (deterministic_) {
+      const int splits =
+          StretchSplits(op_, step, multiprocessors_, workspace_.bytes);
+      return ToStatus(LaunchFixedOrderAttention(op_, step, splits,
+                                                workspace_.data, stream_),
                       "launch attention");
     }
     if (HasPrefill(step)) {
@@ -42,6 +51,7 @@ class AttentionKernel : public Kernel {
 
   int64_t workspace_bytes() const override {
     if (!FitsTensorCores(op_)) return 0;
+    if (deterministic_) return workspace_.bytes;
     return MaxDecodeScratchBytes(op_, multiprocessors_, workspace_.bytes);
   }
 
@@ -49,6 +59,7 @@ class AttentionKernel : public Kernel {
   const AttentionOp op_;
   const Workspace workspace_;
   const int multiprocessors_;
+  const bool deterministic_;
   cudaStream_t stream_;
 };
 
@@ -57,6 +68,7 @@ class AttentionKernel : public Kernel {
 absl::StatusOr<std::unique_ptr<Kernel>> PrepareAttention(const AttentionOp& op,
                                                          Workspace workspace,
                                                          int multiprocessors,
+                                                         bool deterministic,
                                                          cudaStream_t stream) {
   if (op.cache.head_size > kMaxHeadSize) {
     return absl::UnimplementedError(
@@ -64,7 +76,7 @@ absl::StatusOr<std::unique_ptr<Kernel>> PrepareAttention(const AttentionOp& op,
                      ", not ", op.cache.head_size));
   }
   return std::make_unique<AttentionKernel>(op, workspace, multiprocessors,
-                                           stream);
+                                           deterministic, stream);
 }
 
 }  // namespace tenon::kernels::cuda

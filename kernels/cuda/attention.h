@@ -12,10 +12,13 @@
 namespace tenon::kernels::cuda {
 
 // Attention on tensor cores where FitsTensorCores allows, and by the plain
-// kernel elsewhere. `stream` must outlive the kernel.
+// kernel elsewhere. With `deterministic`, a row's bits depend only on its own
+// sequence and position, as the plain kernel's always do. `stream` must outlive
+// the kernel.
 absl::StatusOr<std::unique_ptr<Kernel>> PrepareAttention(const AttentionOp& op,
                                                          Workspace workspace,
                                                          int multiprocessors,
+                                                         bool deterministic,
                                                          cudaStream_t stream);
 
 }  // namespace tenon::kernels::cuda

@@ -84,4 +84,23 @@ int64_t MaxDecodeScratchBytes(const AttentionOp& op, int multiprocessors,
   }
 }
 
+int MaxStretches(const AttentionOp& op) {
+  return CeilDiv(op.step.pages_per_slot, kStretchTokens / kPageSize);
+}
+
+int64_t StretchScratchBytes(const AttentionOp& op, int num_chunks) {
+  return MaxStretches(op) * BytesPerSplit(op, num_chunks);
+}
+
+int StretchSplits(const AttentionOp& op, const StepShape& shape,
+                  int multiprocessors, int64_t scratch_bytes) {
+  if (shape.num_chunks == 0 || HasPrefill(shape) ||
+      StretchScratchBytes(op, shape.num_chunks) > scratch_bytes) {
+    return 1;
+  }
+  const int wanted =
+      DecodeSplits(op, shape.num_chunks, multiprocessors, scratch_bytes);
+  return std::max(std::min(wanted, MaxStretches(op)), 1);
+}
+
 }  // namespace tenon::kernels::cuda

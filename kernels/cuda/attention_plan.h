@@ -20,6 +20,9 @@ inline constexpr int kWarpQueries = 16;
 // One lane of a warp stands for each split when they are merged.
 inline constexpr int kMaxSplits = 32;
 
+// Fixed-order attention cuts every context at the multiples of this.
+inline constexpr int kStretchTokens = 512;
+
 // Whether the prefill and decode kernels serve `op`.
 bool FitsTensorCores(const AttentionOp& op);
 
@@ -44,6 +47,19 @@ int64_t DecodeScratchBytes(const AttentionOp& op, int num_chunks, int splits);
 // The most that DecodeSplits makes any step use.
 int64_t MaxDecodeScratchBytes(const AttentionOp& op, int multiprocessors,
                               int64_t scratch_bytes);
+
+// The stretches of the longest context that `op` can meet.
+int MaxStretches(const AttentionOp& op);
+
+// The room for the results of every stretch that `num_chunks` contexts can
+// have.
+int64_t StretchScratchBytes(const AttentionOp& op, int num_chunks);
+
+// Like DecodeSplits, for the blocks that share a context's stretches in
+// fixed-order attention. It is 1 in a step with prefill, and where those
+// results do not fit `scratch_bytes`. It changes only the speed.
+int StretchSplits(const AttentionOp& op, const StepShape& shape,
+                  int multiprocessors, int64_t scratch_bytes);
 
 // Split i takes the pages from i * pages_each on.
 struct ContextSplit {

@@ -86,6 +86,44 @@ TEST(DecodeScratchBytesTest, HoldsAnOutputAndAWeightForEachHeadAndSplit) {
   EXPECT_EQ(DecodeScratchBytes(MakeOp(4, 2, 64), 3, 1), 0);
 }
 
+AttentionOp OpWithContext(int tokens) {
+  AttentionOp op = MakeOp(32, 8, 128);
+  op.step.pages_per_slot = CeilDiv(tokens, kPageSize);
+  return op;
+}
+
+int SplitsOf(const AttentionOp& op, int chunks, int tokens) {
+  return StretchSplits(op, {.num_tokens = tokens, .num_chunks = chunks},
+                       kMultiprocessors, kScratch);
+}
+
+TEST(StretchSplitsTest, EveryPositionHasAStretch) {
+  EXPECT_EQ(MaxStretches(OpWithContext(1)), 1);
+  EXPECT_EQ(MaxStretches(OpWithContext(kStretchTokens)), 1);
+  EXPECT_EQ(MaxStretches(OpWithContext(kStretchTokens + 1)), 2);
+  EXPECT_EQ(StretchScratchBytes(OpWithContext(3 * kStretchTokens), 2),
+            2 * 32 * 3 * 129 * 4);
+}
+
+TEST(StretchSplitsTest, SharesOnlyTheLongContextsOfAFewDecodingRows) {
+  EXPECT_EQ(SplitsOf(OpWithContext(131'072), 1, 1), kMaxSplits);
+  EXPECT_EQ(SplitsOf(OpWithContext(2048), 1, 1), 2048 / kStretchTokens);
+  EXPECT_EQ(SplitsOf(OpWithContext(kStretchTokens), 1, 1), 1);
+  EXPECT_EQ(SplitsOf(OpWithContext(2048), 2, 3), 1);
+  EXPECT_EQ(SplitsOf(OpWithContext(2048), 128, 128), 1);
+  EXPECT_EQ(SplitsOf(OpWithContext(2048), 0, 0), 1);
+}
+
+TEST(StretchSplitsTest, StaysWithinTheScratchMemory) {
+  for (const int context : {600, 32'768, 131'072, 1 << 24}) {
+    const AttentionOp op = OpWithContext(context);
+    for (int chunks = 1; chunks <= 1024; ++chunks) {
+      if (SplitsOf(op, chunks, chunks) == 1) continue;
+      ASSERT_LE(StretchScratchBytes(op, chunks), kScratch);
+    }
+  }
+}
+
 TEST(SplitContextTest, CoversTheContextWithNoEmptySplit) {
   for (int splits = 1; splits <= kMaxSplits; ++splits) {
     for (int tokens = 1; tokens <= 40'000; tokens += 37) {

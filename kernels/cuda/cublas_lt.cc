@@ -1,8 +1,10 @@
 #include "kernels/cuda/cublas_lt.h"
 
+#include <bit>
 #include <cstdint>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "common/status.h"
@@ -118,8 +120,16 @@ absl::StatusOr<Descriptors> Describe(const MatMulProblem& problem,
   return all;
 }
 
+// For questions, which read nothing of the bias but the alignment of its
+// address.
+absl::StatusOr<Descriptors> DescribeUnbound(const MatMulProblem& problem) {
+  const uintptr_t bias_address = problem.bias_alignment;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return Describe(problem, reinterpret_cast<const void*>(bias_address));
+}
+
 absl::StatusOr<Preference> DescribeSearch(const MatMulProblem& problem,
-                                          int64_t workspace_bytes) {
+                                          Sums sums, int64_t workspace_bytes) {
   cublasLtMatmulPreference_t handle = nullptr;
   TENON_RETURN_IF_ERROR(
       Check(cublasLtMatmulPreferenceCreate(&handle), "describe a search"));
@@ -129,7 +139,8 @@ absl::StatusOr<Preference> DescribeSearch(const MatMulProblem& problem,
   const std::pair<cublasLtMatmulPreferenceAttributes_t, uint32_t> settings[] = {
       // The other ways to split a sum round its parts to the result's type.
       {CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
-       CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE},
+       sums == Sums::kWhole ? CUBLASLT_REDUCTION_SCHEME_NONE
+                            : CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE},
       {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, problem.left.alignment},
       {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, problem.right.alignment},
       {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, problem.result.alignment},
@@ -163,40 +174,73 @@ absl::StatusOr<MatMulPlan> CublasLt::Plan(const MatMulProblem& problem,
   return plan;
 }
 
-absl::StatusOr<MatMulPlan> CublasLt::Search(const MatMulProblem& problem,
-                                            int64_t workspace_bytes) {
-  // The search reads nothing of the bias but the alignment of its address.
-  const uintptr_t bias_address = problem.bias_alignment;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  const void* bias = reinterpret_cast<const void*>(bias_address);
-  TENON_ASSIGN_OR_RETURN(const Descriptors all, Describe(problem, bias));
+absl::StatusOr<std::vector<MatMulPlan>> CublasLt::Ask(
+    const MatMulProblem& problem, Sums sums, int64_t workspace_bytes,
+    int count) {
+  TENON_ASSIGN_OR_RETURN(const Descriptors all, DescribeUnbound(problem));
   TENON_ASSIGN_OR_RETURN(const Preference preference,
-                         DescribeSearch(problem, workspace_bytes));
-  cublasLtMatmulHeuristicResult_t best = {};
-  int count = 0;
+                         DescribeSearch(problem, sums, workspace_bytes));
+  std::vector<cublasLtMatmulHeuristicResult_t> results(count);
+  int found = 0;
   const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
       handle_.get(), all.operation.get(), all.left.get(), all.right.get(),
-      all.result.get(), all.result.get(), preference.get(),
-      /*requestedAlgoCount=*/1, &best, &count);
+      all.result.get(), all.result.get(), preference.get(), count,
+      results.data(), &found);
   if (status != CUBLAS_STATUS_NOT_SUPPORTED) {
     TENON_RETURN_IF_ERROR(Check(status, "search for an algorithm"));
   }
-  if (count == 0 || best.state != CUBLAS_STATUS_SUCCESS) {
-    return absl::UnimplementedError(absl::StrCat(
-        "cuBLASLt has no algorithm for a ", problem.result.columns, " x ",
-        problem.result.rows, " product of ", NameOf(problem.left.dtype),
-        " within a workspace of ", workspace_bytes, " bytes"));
+  results.resize(found);
+  std::vector<MatMulPlan> plans;
+  for (const cublasLtMatmulHeuristicResult_t& result : results) {
+    if (result.state != CUBLAS_STATUS_SUCCESS) continue;
+    plans.push_back(
+        {.problem = problem,
+         .algorithm = std::bit_cast<Algorithm>(result.algo),
+         .workspace_bytes = static_cast<int64_t>(result.workspaceSize)});
   }
-  return MatMulPlan{
-      .problem = problem,
-      .algorithm = best.algo,
-      .workspace_bytes = static_cast<int64_t>(best.workspaceSize)};
+  return plans;
 }
 
-absl::Status CublasLt::Launch(const MatMulPlan& plan, const MatMulOp& op,
+absl::StatusOr<MatMulPlan> CublasLt::Search(const MatMulProblem& problem,
+                                            int64_t workspace_bytes) {
+  TENON_ASSIGN_OR_RETURN(
+      const std::vector<MatMulPlan> plans,
+      Ask(problem, Sums::kMaySplit, workspace_bytes, /*count=*/1));
+  if (!plans.empty()) return plans.front();
+  return absl::UnimplementedError(absl::StrCat(
+      "cuBLASLt has no algorithm for a ", problem.result.columns, " x ",
+      problem.result.rows, " product of ", NameOf(problem.left.dtype),
+      " within a workspace of ", workspace_bytes, " bytes"));
+}
+
+absl::StatusOr<std::vector<Algorithm>> CublasLt::Rank(
+    const MatMulProblem& problem, Sums sums, int64_t workspace_bytes) {
+  TENON_ASSIGN_OR_RETURN(const std::vector<MatMulPlan> plans,
+                         Ask(problem, sums, workspace_bytes, /*count=*/8));
+  std::vector<Algorithm> algorithms;
+  algorithms.reserve(plans.size());
+  for (const MatMulPlan& plan : plans) algorithms.push_back(plan.algorithm);
+  return algorithms;
+}
+
+bool CublasLt::Supports(const Algorithm& algorithm,
+                        const MatMulProblem& problem, int64_t workspace_bytes) {
+  const absl::StatusOr<Descriptors> all = DescribeUnbound(problem);
+  if (!all.ok()) return false;
+  const auto asked = std::bit_cast<cublasLtMatmulAlgo_t>(algorithm);
+  cublasLtMatmulHeuristicResult_t result = {};
+  return cublasLtMatmulAlgoCheck(handle_.get(), all->operation.get(),
+                                 all->left.get(), all->right.get(),
+                                 all->result.get(), all->result.get(), &asked,
+                                 &result) == CUBLAS_STATUS_SUCCESS &&
+         std::cmp_less_equal(result.workspaceSize, workspace_bytes);
+}
+
+absl::Status CublasLt::Launch(const Algorithm& algorithm,
+                              const MatMulProblem& problem, const MatMulOp& op,
                               Workspace workspace, cudaStream_t stream) {
-  TENON_ASSIGN_OR_RETURN(const Descriptors all,
-                         Describe(plan.problem, op.bias));
+  TENON_ASSIGN_OR_RETURN(const Descriptors all, Describe(problem, op.bias));
+  const auto chosen = std::bit_cast<cublasLtMatmulAlgo_t>(algorithm);
   // With a beta of 0, what d held before is not read.
   const float alpha = 1;
   const float beta = 0;
@@ -204,7 +248,7 @@ absl::Status CublasLt::Launch(const MatMulPlan& plan, const MatMulOp& op,
       cublasLtMatmul(handle_.get(), all.operation.get(), &alpha, op.b.data,
                      all.left.get(), op.a.data, all.right.get(), &beta,
                      op.d.data, all.result.get(), op.d.data, all.result.get(),
-                     &plan.algorithm, workspace.data, workspace.bytes, stream),
+                     &chosen, workspace.data, workspace.bytes, stream),
       "launch a product");
 }
 

@@ -7,10 +7,12 @@
 #include <cstdint>
 #include <map>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "kernels/backend.h"
+#include "kernels/cuda/algorithm_table.h"
 #include "kernels/cuda/handles.h"
 #include "kernels/cuda/matmul_problem.h"
 #include "kernels/ops.h"
@@ -19,12 +21,12 @@ namespace tenon::kernels::cuda {
 
 struct MatMulPlan {
   MatMulProblem problem;
-  cublasLtMatmulAlgo_t algorithm;
+  Algorithm algorithm;
   int64_t workspace_bytes;
 };
 
-// The cuBLASLt library, and the algorithms that it has chosen so far, which the
-// layers of a model share. Not thread-safe.
+// The cuBLASLt library, and the plans that it has made so far.
+// Not thread-safe.
 class CublasLt {
  public:
   static absl::StatusOr<CublasLt> Create();
@@ -34,13 +36,26 @@ class CublasLt {
   absl::StatusOr<MatMulPlan> Plan(const MatMulProblem& problem,
                                   int64_t workspace_bytes);
 
-  // Queues a plan of `op`.
-  absl::Status Launch(const MatMulPlan& plan, const MatMulOp& op,
-                      Workspace workspace, cudaStream_t stream);
+  // As in AlgorithmSource.
+  absl::StatusOr<std::vector<Algorithm>> Rank(const MatMulProblem& problem,
+                                              Sums sums,
+                                              int64_t workspace_bytes);
+  bool Supports(const Algorithm& algorithm, const MatMulProblem& problem,
+                int64_t workspace_bytes);
+
+  // Queues `problem`, which is posed from `op`.
+  absl::Status Launch(const Algorithm& algorithm, const MatMulProblem& problem,
+                      const MatMulOp& op, Workspace workspace,
+                      cudaStream_t stream);
 
  private:
   explicit CublasLt(cublasLtHandle_t handle) : handle_(handle) {}
 
+  // At most `count`, fastest first.
+  absl::StatusOr<std::vector<MatMulPlan>> Ask(const MatMulProblem& problem,
+                                              Sums sums,
+                                              int64_t workspace_bytes,
+                                              int count);
   absl::StatusOr<MatMulPlan> Search(const MatMulProblem& problem,
                                     int64_t workspace_bytes);
 

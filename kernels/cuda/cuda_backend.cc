@@ -9,11 +9,14 @@
 #include <variant>
 #include <vector>
 
+#include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
 #include "common/status.h"
 #include "kernels/cuda/attention.h"
 #include "kernels/cuda/attention_plan.h"
 #include "kernels/cuda/begin_step.h"
+#include "kernels/cuda/capture.h"
+#include "kernels/cuda/card_memory.h"
 #include "kernels/cuda/cublas_lt.h"
 #include "kernels/cuda/decode_buckets.h"
 #include "kernels/cuda/device.h"
@@ -27,14 +30,21 @@
 #include "kernels/cuda/norm.h"
 #include "kernels/cuda/op_support.h"
 #include "kernels/cuda/pinned_uploader.h"
+#include "kernels/cuda/profiler_range.h"
 #include "kernels/cuda/sampling.h"
 #include "kernels/cuda/whole_sequences.h"
 #include "kernels/exported/cuda/cuda_device.h"
+#include "kernels/op_label.h"
 
 namespace tenon::kernels::cuda {
 namespace {
 
 using PreparedKernel = absl::StatusOr<std::unique_ptr<Kernel>>;
+
+// Between them, these launch every kernel of an op that is not a product.
+constexpr StepShape kEveryKindOfStep[] = {
+    {.num_tokens = 1, .num_chunks = 1, .num_outputs = 1, .longest_chunk = 1},
+    {.num_tokens = 2, .num_chunks = 1, .num_outputs = 1, .longest_chunk = 2}};
 
 // For the ops that have one kernel and nothing to choose.
 template <typename SimpleOp>
@@ -71,12 +81,13 @@ class EventFence : public Fence {
 
 class CudaBackend : public Backend {
  public:
-  CudaBackend(DeviceInfo info, int multiprocessors, Stream stream,
-              CublasLt cublas)
+  CudaBackend(DeviceInfo info, int multiprocessors, bool deterministic,
+              Stream stream, CublasLt cublas)
       : info_(std::move(info)),
         multiprocessors_(multiprocessors),
+        deterministic_(deterministic),
         stream_(std::move(stream)),
-        cublas_(std::move(cublas)) {}
+        matmuls_(std::move(cublas), deterministic, stream_.get()) {}
 
   const DeviceInfo& info() const override { return info_; }
 
@@ -116,6 +127,7 @@ class CudaBackend : public Backend {
   absl::Status WriteWeightRows(const WeightMatrix& matrix, int64_t first_row,
                                int64_t num_rows,
                                const void* host_rows) override {
+    const ProfilerRange range("UploadWeights");
     const int64_t row_bytes = matrix.columns * SizeOf(matrix.dtype);
     return uploader_.Upload(
         static_cast<const std::byte*>(host_rows), num_rows * row_bytes,
@@ -124,13 +136,21 @@ class CudaBackend : public Backend {
 
   PreparedKernel Prepare(const Op& op, Workspace workspace) override {
     TENON_RETURN_IF_ERROR(CheckTypes(op));
-    return std::visit(
-        [&](const auto& chosen) { return PrepareOp(chosen, workspace); }, op);
+    TENON_ASSIGN_OR_RETURN(
+        std::unique_ptr<Kernel> kernel,
+        std::visit(
+            [&](const auto& chosen) { return PrepareOp(chosen, workspace); },
+            op));
+    if (!std::holds_alternative<MatMulOp>(op))
+      TENON_RETURN_IF_ERROR(LoadCode(*kernel, kEveryKindOfStep, stream()));
+    return WithProfilerRange(LabelOf(op), std::move(kernel));
   }
 
   std::unique_ptr<Kernel> Chain(
       std::vector<std::unique_ptr<Kernel>> kernels) override {
-    return ReplayDecodeSteps(Backend::Chain(std::move(kernels)), stream());
+    return WithProfilerRange(
+        "Forward",
+        ReplayDecodeSteps(Backend::Chain(std::move(kernels)), stream()));
   }
 
   int32_t PaddedDecodeRows(int32_t rows) const override {
@@ -146,11 +166,12 @@ class CudaBackend : public Backend {
   cudaStream_t stream() const { return stream_.get(); }
 
   PreparedKernel PrepareOp(const MatMulOp& op, Workspace workspace) {
-    return PrepareMatMul(op, workspace, cublas_, stream());
+    return matmuls_.Prepare(op, workspace);
   }
 
   PreparedKernel PrepareOp(const AttentionOp& op, Workspace workspace) {
-    return PrepareAttention(op, workspace, multiprocessors_, stream());
+    return PrepareAttention(op, workspace, multiprocessors_, deterministic_,
+                            stream());
   }
 
   PreparedKernel PrepareOp(const SampleOp& op, Workspace /*workspace*/) {
@@ -169,29 +190,30 @@ class CudaBackend : public Backend {
 
   const DeviceInfo info_;
   const int multiprocessors_;
+  const bool deterministic_;
   const Stream stream_;
-  CublasLt cublas_;
+  MatMuls matmuls_;
   PinnedUploader uploader_;
 };
 
-absl::StatusOr<std::unique_ptr<Backend>> Start(const cudaDeviceProp& device) {
+absl::StatusOr<std::unique_ptr<Backend>> Start(const cudaDeviceProp& device,
+                                               bool deterministic) {
   TENON_ASSIGN_OR_RETURN(Stream stream, CreateStream());
   TENON_ASSIGN_OR_RETURN(CublasLt cublas, CublasLt::Create());
-  size_t free_bytes = 0;
-  size_t total_bytes = 0;
-  TENON_RETURN_IF_ERROR(ToStatus(cudaMemGetInfo(&free_bytes, &total_bytes),
-                                 "measure free memory"));
-  DeviceInfo info = DescribeCard(device.name, static_cast<int64_t>(free_bytes));
-  return std::make_unique<CudaBackend>(std::move(info),
-                                       device.multiProcessorCount,
-                                       std::move(stream), std::move(cublas));
+  TENON_ASSIGN_OR_RETURN(const CardMemory memory, MeasureMemory());
+  if (const auto warning = DescribeOtherUsers(memory)) LOG(WARNING) << *warning;
+  DeviceInfo info = DescribeCard(device.name, memory.free_bytes);
+  return std::make_unique<CudaBackend>(
+      std::move(info), device.multiProcessorCount, deterministic,
+      std::move(stream), std::move(cublas));
 }
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Backend>> CreateCudaBackend() {
+absl::StatusOr<std::unique_ptr<Backend>> CreateCudaBackend(bool deterministic) {
   TENON_ASSIGN_OR_RETURN(const cudaDeviceProp device, OpenDevice());
-  absl::StatusOr<std::unique_ptr<Backend>> backend = Start(device);
+  absl::StatusOr<std::unique_ptr<Backend>> backend =
+      Start(device, deterministic);
   if (backend.ok()) return backend;
   return absl::UnavailableError(
       absl::StrCat(device.name, ": ", backend.status().message()));

@@ -8,8 +8,9 @@
 
 namespace tenon::kernels::cuda {
 
-// A back end on the first visible GPU, or Unavailable and the reason.
-absl::StatusOr<std::unique_ptr<Backend>> CreateCudaBackend();
+// A back end on the first visible GPU, or Unavailable and the reason. See
+// BackendOptions for `deterministic`.
+absl::StatusOr<std::unique_ptr<Backend>> CreateCudaBackend(bool deterministic);
 
 }  // namespace tenon::kernels::cuda
 

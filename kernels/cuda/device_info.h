@@ -17,7 +17,7 @@ inline DeviceInfo DescribeCard(std::string name, int64_t free_bytes) {
   return {.backend = "cuda",
           .name = std::move(name),
           .free_bytes = free_bytes,
-          // For graphs, and for the kernels that the driver loads at first use.
+          // For the kernels' code, and for graphs.
           .reserve_bytes = int64_t{1} << 30,
           // What NVIDIA advises for cuBLASLt on Hopper.
           .workspace_bytes = int64_t{32} << 20,

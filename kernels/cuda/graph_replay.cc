@@ -8,14 +8,12 @@
 #include <utility>
 
 #include "absl/log/log.h"
-#include "common/status.h"
+#include "kernels/cuda/capture.h"
 #include "kernels/cuda/handles.h"
+#include "kernels/cuda/profiler_range.h"
 
 namespace tenon::kernels::cuda {
 namespace {
-
-using Graph = Owned<cudaGraph_t, cudaGraphDestroy>;
-using ExecutableGraph = Owned<cudaGraphExec_t, cudaGraphExecDestroy>;
 
 // Graphs take device memory from the reserve. This many cover every
 // DecodeBucket up to 4096 rows.
@@ -29,6 +27,7 @@ class ReplayingKernel : public Kernel {
   absl::Status Launch(const StepShape& step) override {
     cudaGraphExec_t graph = GraphFor(step);
     if (graph == nullptr) return kernel_->Launch(step);
+    const ProfilerRange range("ReplayGraph");
     return ToStatus(cudaGraphLaunch(graph, stream_), "launch a graph");
   }
 
@@ -38,7 +37,8 @@ class ReplayingKernel : public Kernel {
 
  private:
   // Null if the step is to be launched directly. So is the first of each size:
-  // that loads its kernels and chooses its algorithms outside the recording.
+  // it may give a first token, and a size that never returns needs no graph.
+  // The second is recorded while the device is busy with the step before it.
   cudaGraphExec_t GraphFor(const StepShape& step) {
     if (step.num_tokens == 0 || !step.IsDecodeOnly()) return nullptr;
     const auto entry = graphs_.find(step.num_tokens);
@@ -62,23 +62,8 @@ class ReplayingKernel : public Kernel {
   absl::StatusOr<ExecutableGraph> Record(StepShape step) {
     // The graph has to serve contexts of every length.
     step.longest_context = std::numeric_limits<int32_t>::max();
-    // Relaxed, because another thread may be waiting for an earlier step.
-    TENON_RETURN_IF_ERROR(
-        ToStatus(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeRelaxed),
-                 "start recording"));
-    const absl::Status launched = kernel_->Launch(step);
-    cudaGraph_t handle = nullptr;
-    const absl::Status ended =
-        ToStatus(cudaStreamEndCapture(stream_, &handle), "finish recording");
-    const Graph graph(handle);
-    TENON_RETURN_IF_ERROR(launched);
-    TENON_RETURN_IF_ERROR(ended);
-
-    cudaGraphExec_t executable = nullptr;
-    TENON_RETURN_IF_ERROR(
-        ToStatus(cudaGraphInstantiate(&executable, graph.get(), /*flags=*/0),
-                 "instantiate a graph"));
-    return ExecutableGraph(executable);
+    const ProfilerRange range("RecordGraph");
+    return Capture(*kernel_, {step}, stream_);
   }
 
   const std::unique_ptr<Kernel> kernel_;

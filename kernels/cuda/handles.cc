@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
+#include "common/byte_size.h"
 #include "common/status.h"
 
 namespace tenon::kernels::cuda {
@@ -18,6 +20,20 @@ absl::Status ToStatus(cudaError_t error, std::string_view action) {
       error == cudaErrorMemoryAllocation ? absl::StatusCode::kResourceExhausted
                                          : absl::StatusCode::kInternal,
       absl::StrCat("CUDA could not ", action, ": ", cudaGetErrorString(error))};
+}
+
+absl::StatusOr<CardMemory> MeasureMemory() {
+  size_t free_bytes = 0;
+  size_t total_bytes = 0;
+  TENON_RETURN_IF_ERROR(ToStatus(cudaMemGetInfo(&free_bytes, &total_bytes),
+                                 "measure free memory"));
+  return CardMemory{static_cast<int64_t>(free_bytes),
+                    static_cast<int64_t>(total_bytes)};
+}
+
+absl::Status OutOfMemory(std::string_view action) {
+  TENON_ASSIGN_OR_RETURN(const CardMemory memory, MeasureMemory());
+  return absl::ResourceExhaustedError(DescribeShortage(action, memory));
 }
 
 absl::StatusOr<Stream> CreateStream() {
@@ -39,9 +55,11 @@ absl::StatusOr<Event> CreateEvent() {
 
 absl::StatusOr<Memory> AllocateOnDevice(int64_t bytes) {
   void* data = nullptr;
-  TENON_RETURN_IF_ERROR(
-      ToStatus(cudaMalloc(&data, std::max<int64_t>(bytes, 1)),
-               absl::StrCat("allocate ", bytes, " bytes on the GPU")));
+  const std::string action = "allocate " + FormatByteSize(bytes);
+  const absl::Status status =
+      ToStatus(cudaMalloc(&data, std::max<int64_t>(bytes, 1)), action);
+  if (absl::IsResourceExhausted(status)) return OutOfMemory(action);
+  TENON_RETURN_IF_ERROR(status);
   return Memory(static_cast<std::byte*>(data), cudaFree);
 }
 

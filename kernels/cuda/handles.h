@@ -13,12 +13,19 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "kernels/backend.h"
+#include "kernels/cuda/card_memory.h"
 
 namespace tenon::kernels::cuda {
 
 // ResourceExhausted if memory ran out, and Internal for any other error.
 // `action` completes "CUDA could not ...".
 absl::Status ToStatus(cudaError_t error, std::string_view action);
+
+absl::StatusOr<CardMemory> MeasureMemory();
+
+// ResourceExhausted, with what is free now and the remedy. `action` completes
+// "Tenon could not ...".
+absl::Status OutOfMemory(std::string_view action);
 
 template <auto kDestroy>
 struct DestroyWith {

@@ -3,22 +3,49 @@
 
 #include <cuda_runtime_api.h>
 
+#include <cstdint>
+#include <map>
 #include <memory>
+#include <utility>
 
 #include "absl/status/statusor.h"
 #include "kernels/backend.h"
+#include "kernels/cuda/algorithm_table.h"
 #include "kernels/cuda/cublas_lt.h"
+#include "kernels/cuda/matmul_problem.h"
 #include "kernels/ops.h"
 
 namespace tenon::kernels::cuda {
 
-// A cuBLASLt product, followed by our own kernel for any bias or activation
-// that the library cannot fuse. The algorithm is chosen for each number of
-// rows. `library` and `stream` must outlive the kernel.
-absl::StatusOr<std::unique_ptr<Kernel>> PrepareMatMul(const MatMulOp& op,
-                                                      Workspace workspace,
-                                                      CublasLt& library,
-                                                      cudaStream_t stream);
+// Prepares products: cuBLASLt's, followed by our own kernel for any bias or
+// activation that the library does not fuse. It must outlive its kernels, and
+// `stream` must outlive it. Not thread-safe.
+class MatMuls {
+ public:
+  // With `deterministic`, a row of a step has the same bits among any number of
+  // others.
+  MatMuls(CublasLt library, bool deterministic, cudaStream_t stream)
+      : library_(std::move(library)),
+        deterministic_(deterministic),
+        stream_(stream) {}
+
+  // For the rows of a step, it chooses and loads every algorithm now. Equal
+  // products, as a model's layers have, share them.
+  absl::StatusOr<std::unique_ptr<Kernel>> Prepare(const MatMulOp& op,
+                                                  Workspace workspace);
+
+ private:
+  absl::StatusOr<std::unique_ptr<Kernel>> PrepareFixed(const MatMulOp& op,
+                                                       Workspace workspace);
+
+  CublasLt library_;
+  bool deterministic_;
+  cudaStream_t stream_;
+  // By the problem at its most rows, and the workspace's size.
+  std::map<std::pair<MatMulProblem, int64_t>,
+           std::shared_ptr<const AlgorithmTable>>
+      tables_;
+};
 
 }  // namespace tenon::kernels::cuda
 

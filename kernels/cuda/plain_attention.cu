@@ -73,11 +73,12 @@ __global__ __launch_bounds__(kThreads) void Attend(AttentionOp op, int heads) {
 
     const int count = std::min(context - first, int{kThreads});
     for (int i = threadIdx.x; i < head_size; i += kThreads) {
-      float sum = output[i] * decay;
+      // Summed apart, or the rounding would grow with a long context.
+      float sum = 0;
       for (int j = 0; j < count; ++j) {
         sum += weights[j] * static_cast<float>(values[j][i]);
       }
-      output[i] = sum;
+      output[i] = output[i] * decay + sum;
     }
     __syncthreads();
   }

@@ -30,13 +30,13 @@ TEST_F(PluginTest, SaysWhyThereIsNoDevice) {
       dlsym(library_, "TenonCreateBackend"));
   ASSERT_NE(create, nullptr);
   absl::StatusOr<std::unique_ptr<Backend>> backend;
-  create(&backend);
+  create(/*deterministic=*/false, &backend);
   EXPECT_THAT(backend, FailsWith(absl::StatusCode::kUnavailable, "NVIDIA"));
 }
 
 TEST_F(PluginTest, KeepsItsOwnSymbolsToItself) {
   // The mangled name of CreateCudaBackend.
-  EXPECT_EQ(dlsym(library_, "_ZN5tenon7kernels4cuda17CreateCudaBackendEv"),
+  EXPECT_EQ(dlsym(library_, "_ZN5tenon7kernels4cuda17CreateCudaBackendEb"),
             nullptr);
   EXPECT_EQ(dlsym(library_, "cudaMalloc"), nullptr);
 }

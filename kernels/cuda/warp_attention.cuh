@@ -1,5 +1,7 @@
 // What the prefill and decode kernels share: one warp attending to pages in
-// shared memory, on tensor cores, with a running softmax.
+// shared memory, on tensor cores, with a running softmax. Products that a sum
+// follows are __fmul_rn, which the compiler never fuses, so a query is rounded
+// alike in every place of the warp.
 
 #ifndef TENON_KERNELS_CUDA_WARP_ATTENTION_CUH_
 #define TENON_KERNELS_CUDA_WARP_ATTENTION_CUH_
@@ -111,18 +113,29 @@ class WarpAttention {
   // After Finish: log2 of the softmax's denominator, or -infinity if there were
   // no keys. Attention over parts of a context is merged by it.
   __device__ float LogWeight(int query) const {
-    return max_scores_[query] + log2f(totals_[query]);
+    return __fadd_rn(max_scores_[query], __log2f(totals_[query]));
   }
 
   // After Finish: calls visit(i, output[i], output[i + 1]) for this lane's
   // share of the even i.
   template <typename Visit>
   __device__ void ForEachOutputPair(int query, Visit visit) const {
+    ForEachOutputPairInOrder(query, [&](int pair, float x, float y) {
+      visit(ElementOfPair(pair), x, y);
+    });
+  }
+
+  // The same, but it numbers this lane's pairs from 0.
+  template <typename Visit>
+  __device__ void ForEachOutputPairInOrder(int query, Visit visit) const {
 #pragma unroll
     for (int i = 0; i < kHeadSize / 8; ++i) {
-      visit(8 * i + Lane() % 4 * 2, outputs_[i][2 * query],
-            outputs_[i][2 * query + 1]);
+      visit(i, outputs_[i][2 * query], outputs_[i][2 * query + 1]);
     }
+  }
+
+  static __device__ int ElementOfPair(int pair) {
+    return 8 * pair + Lane() % 4 * 2;
   }
 
  private:
@@ -159,7 +172,10 @@ class WarpAttention {
     const float factor =
         (soft_cap_ != 0 ? soft_cap_ : scale_) * std::numbers::log2e_v<float>;
 #pragma unroll
-    for (int i = 0; i < 4 * kTiles; ++i) scores[i / 4][i % 4] *= factor;
+    for (int i = 0; i < 4 * kTiles; ++i) {
+      float& score = scores[i / 4][i % 4];
+      score = __fmul_rn(score, factor);
+    }
   }
 
   // Turns a query's scores into weights relative to its new maximum.
@@ -182,7 +198,7 @@ class WarpAttention {
     const float origin = max_score == -INFINITY ? 0 : max_score;
     const float decay = FastExp2(max_scores_[kQuery] - origin);
     max_scores_[kQuery] = max_score;
-    totals_[kQuery] *= decay;
+    totals_[kQuery] = __fmul_rn(totals_[kQuery], decay);
     ScaleOutput(kQuery, decay);
 #pragma unroll
     for (int i = 0; i < 2 * kTiles; ++i) {

@@ -1,0 +1,16 @@
+#ifndef TENON_KERNELS_OP_LABEL_H_
+#define TENON_KERNELS_OP_LABEL_H_
+
+#include <string>
+
+#include "kernels/ops.h"
+
+namespace tenon::kernels {
+
+// Names an op for profiles, like "MatMul 6144x4096" (n by k). The same op of
+// every layer has the same label.
+std::string LabelOf(const Op& op);
+
+}  // namespace tenon::kernels
+
+#endif  // TENON_KERNELS_OP_LABEL_H_

@@ -3,7 +3,10 @@ package(default_visibility = ["//visibility:private"])
 cc_binary(
     name = "kernels_benchmark",
     srcs = ["kernels_benchmark.cc"],
-    visibility = ["//tools/gpu_bundle:__pkg__"],
+    visibility = [
+        "//benchmarks/peers:__pkg__",
+        "//tools/gpu_bundle:__pkg__",
+    ],
     deps = [
         "//common:byte_size",
         "//common:index",
@@ -30,5 +33,34 @@ cc_binary(
         "//kernels/host:resources",
         "@deps//:benchmark_main",
         "@deps//:highway",
+    ],
+)
+
+cc_library(
+    name = "kernel_groups",
+    hdrs = ["kernel_groups.h"],
+    deps = [
+        "//common:status",
+        "//kernels:backend",
+        "//kernels:op_label",
+    ],
+)
+
+cc_binary(
+    name = "step_breakdown",
+    srcs = ["step_breakdown.cc"],
+    visibility = [
+        "//benchmarks/peers:__pkg__",
+        "//tools/gpu_bundle:__pkg__",
+    ],
+    deps = [
+        ":kernel_groups",
+        "//common:status",
+        "//kernels:backends",
+        "//kernels:device_description",
+        "//kernels:executor",
+        "//models:load_graph",
+        "//planner:plan",
+        "@deps//:abseil",
     ],
 )

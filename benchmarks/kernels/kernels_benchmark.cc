@@ -30,10 +30,15 @@ OpRig MakeRig(Backend& backend) {
 }
 
 // An iteration is one launch. `flops` and `bytes` are those of one.
-void Time(benchmark::State& state, OpRig& rig, const Kernels& kernels,
-          double flops, double bytes) {
-  while (rig.status().ok() && state.KeepRunningBatch(kernels.size())) {
-    for (const std::unique_ptr<Kernel>& kernel : kernels) rig.Launch(*kernel);
+void Time(benchmark::State& state, const Backend& backend, OpRig& rig,
+          const Kernels& kernels, double flops, double bytes) {
+  // Waiting for a GPU takes as long as many a kernel, so it is done seldom.
+  const size_t launches = backend.IsSynchronous()
+                              ? kernels.size()
+                              : RoundUp(size_t{64}, kernels.size());
+  while (rig.status().ok() && state.KeepRunningBatch(launches)) {
+    for (size_t i = 0; i < launches; ++i)
+      rig.Launch(*kernels[i % kernels.size()]);
     rig.Wait();
   }
   if (!rig.status().ok()) return state.SkipWithError(rig.status().ToString());
@@ -64,7 +69,7 @@ void MatMul(benchmark::State& state, Backend* backend) {
                        DType::kBF16, MatrixLayout::kWeight, k},
                  .d = {d.data, d.dtype, MatrixLayout::kRowMajor, n}}));
   }
-  Time(state, rig, kernels, 2.0 * m * n * k, bytes);
+  Time(state, *backend, rig, kernels, 2.0 * m * n * k, bytes);
 }
 
 void Attention(benchmark::State& state, Backend* backend, int heads,
@@ -98,7 +103,7 @@ void Attention(benchmark::State& state, Backend* backend, int heads,
   }
   begin_step(fresh);
   const double pairs = (context - (fresh - 1) / 2.0) * fresh * sequences;
-  Time(state, rig, kernels, 4 * pairs * queries.columns, bytes);
+  Time(state, *backend, rig, kernels, 4 * pairs * queries.columns, bytes);
 }
 
 void Sample(benchmark::State& state, Backend* backend, SamplingParams params) {
@@ -114,7 +119,7 @@ void Sample(benchmark::State& state, Backend* backend, SamplingParams params) {
   Kernels kernels;
   kernels.push_back(rig.Prepare(
       SampleOp{rig.step(), {logits, DType::kF32, vocabulary, vocabulary}}));
-  Time(state, rig, kernels, 0, 4.0 * rows * vocabulary);
+  Time(state, *backend, rig, kernels, 0, 4.0 * rows * vocabulary);
 }
 
 void RegisterAll(Backend* backend) {

@@ -15,7 +15,10 @@ exports_files(
 filegroup(
     name = "results",
     srcs = ["results.py"],
-    visibility = ["//benchmarks/bench:__pkg__"],
+    visibility = [
+        "//benchmarks/bench:__pkg__",
+        "//benchmarks/peers:__pkg__",
+    ],
 )
 
 filegroup(

@@ -62,3 +62,46 @@ python_binary(
     ],
     main = "tokenizer.py",
 )
+
+filegroup(
+    name = "gpu_modules",
+    srcs = [
+        "contest.py",
+        "report.py",
+    ] + glob(
+        ["gpu*.py"],
+        exclude = ["*_test.py"],
+    ),
+    visibility = ["//tools/gpu_bundle:__pkg__"],
+)
+
+GPU_DATA = [
+    ":gpu_modules",
+    "//benchmarks/kernels:kernels_benchmark",
+    "//benchmarks/kernels:step_breakdown",
+    "//cli:tenon",
+    "//tests/support:answers",
+    "//tests/support:checkpoints",
+]
+
+# This interpreter's PyTorch has no CUDA. A GPU host runs it from //tools/gpu_bundle.
+python_binary(
+    name = "gpu",
+    data = GPU_DATA,
+    main = "gpu.py",
+)
+
+pytest_test(
+    name = "gpu_test",
+    size = "medium",
+    data = GPU_DATA + ["//benchmarks/dashboard:results"],
+)
+
+pytest_test(
+    name = "gpu_work_test",
+    size = "small",
+    data = [
+        ":gpu_modules",
+        "//tests/support:checkpoints",
+    ],
+)

@@ -2,7 +2,6 @@
 """Checks Tenon on a GPU. It runs from the unpacked bundle, and exits with 1 if a check fails."""
 
 import argparse
-import gc
 import json
 import math
 import os
@@ -12,10 +11,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 import traceback
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,49 +22,25 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM
 
-from tests.support import checkpoints, server
+from benchmarks.peers import gpu, gpu_promises, gpu_rows
+from benchmarks.peers.gpu_host import CUDA_HOME, Host, expose_cublaslt, release_memory
+from benchmarks.peers.report import TENON
+from tests.support import checkpoints
 
 BIN = Path(__file__).absolute().parent / "bin"
-CUDA_HOME = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
 SANITIZER = shutil.which("compute-sanitizer") or shutil.which(CUDA_HOME / "bin/compute-sanitizer")
 
 
 @dataclass
 class Settings:
-    device: str
+    host: Host
     shape: str | None
-    work_dir: Path
 
 
 @dataclass
 class Result:
     passed: bool
     summary: str
-
-
-def expose_cublaslt() -> None:
-    """Lets our programs find cuBLASLt in the toolkit, or else in PyTorch's copy."""
-    folders = [CUDA_HOME / "lib64", *(Path(entry) / "nvidia/cu13/lib" for entry in sys.path)]
-    for folder in folders:
-        if (folder / "libcublasLt.so.13").exists():
-            paths = [os.environ.get("LD_LIBRARY_PATH"), str(folder)]
-            os.environ["LD_LIBRARY_PATH"] = ":".join(filter(None, paths))
-            return
-
-
-def release_memory() -> None:
-    """Hands back what PyTorch has cached, since Tenon plans with what is free."""
-    gc.collect()
-    torch.cuda.empty_cache()
-
-
-def checkpoint(settings: Settings, shape: str) -> Path:
-    folder = settings.work_dir / shape
-    if not folder.exists():
-        unfinished = settings.work_dir / f"{shape}.partial"
-        checkpoints.write_llama(shape, unfinished, settings.device).rename(folder)
-    release_memory()
-    return folder
 
 
 def load_peer(folder: Path, dtype: torch.dtype, device: str) -> Any:
@@ -76,11 +51,12 @@ def random_prompt(shape: str, length: int, seed: int) -> list[int]:
     return random.Random(seed).choices(range(checkpoints.SHAPES[shape]["vocab_size"]), k=length)
 
 
-def run_conformance(settings: Settings, wrapper: Sequence[str] = ()) -> Result:
-    report = settings.work_dir / "conformance.json"
+def run_cases(settings: Settings, test: str, pattern: str, wrapper: Sequence[str] = ()) -> Result:
+    """Runs the cases of a GoogleTest program that match `pattern`. A skipped one fails."""
+    report = settings.host.work_dir / f"{test}.json"
     report.unlink(missing_ok=True)
-    flags = [f"--gtest_filter=*/{settings.device}_*", f"--gtest_output=json:{report}"]
-    code = subprocess.call([*wrapper, BIN / "conformance_test", *flags, "--gtest_brief=1"])
+    flags = [f"--gtest_filter={pattern}", f"--gtest_output=json:{report}"]
+    code = subprocess.call([*wrapper, BIN / test, *flags, "--gtest_brief=1"])
     if not report.exists():
         return Result(False, f"stopped with exit code {code}")
     suites = json.loads(report.read_text())["testsuites"]
@@ -93,18 +69,33 @@ def run_conformance(settings: Settings, wrapper: Sequence[str] = ()) -> Result:
     )
 
 
+def join(results: dict[str, Result]) -> Result:
+    return Result(
+        all(result.passed for result in results.values()),
+        "; ".join(f"{name}: {result.summary}" for name, result in results.items()),
+    )
+
+
+def check_conformance(settings: Settings) -> Result:
+    return run_cases(settings, "conformance_test", f"All/*/{settings.host.device}_*")
+
+
+def check_large(settings: Settings) -> Result:
+    os.environ["TENON_LARGE_CASES"] = "1"
+    return run_cases(settings, "conformance_test", f"Large/*/{settings.host.device}_*")
+
+
 def check_sanitizer(settings: Settings) -> Result:
     if SANITIZER is None:
         return Result(False, "compute-sanitizer is not installed")
     # We check every call's result ourselves, and libraries make calls that are meant to fail.
     command = [SANITIZER, "--error-exitcode=3", "--report-api-errors=no"]
-    results = {
-        tool: run_conformance(settings, [*command, f"--tool={tool}"])
-        for tool in ("memcheck", "racecheck")
-    }
-    return Result(
-        all(result.passed for result in results.values()),
-        "; ".join(f"{tool}: {result.summary}" for tool, result in results.items()),
+    patterns = {"memcheck": "All/*/cuda_*:Large/*/cuda_bf16_*", "racecheck": "All/*/cuda_*"}
+    return join(
+        {
+            tool: run_cases(settings, "conformance_test", pattern, [*command, f"--tool={tool}"])
+            for tool, pattern in patterns.items()
+        }
     )
 
 
@@ -121,12 +112,12 @@ def peer_logprobs(model: Any, prompts: list[list[int]], answers: list[list[int]]
 
 def check_parity(settings: Settings) -> Result:
     shape = settings.shape or "1B"
-    folder = checkpoint(settings, shape)
+    folder = settings.host.checkpoint(shape)
     room = checkpoints.SHAPES[shape]["max_position_embeddings"] - 64
     lengths = [min(length, room) for length in (1, 5, 16, 17, 63, 120, 257, 450, 2100)]
     prompts = [random_prompt(shape, length, seed) for seed, length in enumerate(lengths)]
 
-    with server.serve(folder, f"--device={settings.device}", binary=BIN / "tenon") as tenon:
+    with settings.host.serve(shape) as tenon:
         # The answers end one by one, so decode steps come in several sizes.
         def answer(index: int) -> Any:
             return tenon.complete(
@@ -144,7 +135,7 @@ def check_parity(settings: Settings) -> Result:
     answers = [choice["token_ids"] for choice in choices]
     ours = [logprob for choice in choices for logprob in choice["logprobs"]["token_logprobs"]]
     exact, rounded = (
-        peer_logprobs(load_peer(folder, dtype, settings.device), prompts, answers)
+        peer_logprobs(load_peer(folder, dtype, settings.host.device), prompts, answers)
         for dtype in (torch.float32, torch.bfloat16)
     )
     our_error, peer_error = (math.dist(x, exact) / math.sqrt(len(exact)) for x in (ours, rounded))
@@ -156,83 +147,91 @@ def check_parity(settings: Settings) -> Result:
 
 
 def check_kernels(settings: Settings) -> Result:
-    report = settings.work_dir / "kernels.json"
+    report = settings.host.work_dir / "kernels.json"
     report.unlink(missing_ok=True)
-    subprocess.check_call([BIN / "kernels_benchmark", f"--benchmark_out={report}", settings.device])
+    subprocess.check_call(
+        [BIN / "kernels_benchmark", f"--benchmark_out={report}", settings.host.device]
+    )
     runs = json.loads(report.read_text())["benchmarks"]
     missed = sum("error_occurred" in run or "skipped" in run for run in runs)
     return Result(len(runs) > 0 and missed == 0, f"{len(runs)} benchmarks, {missed} did not run")
 
 
-DECODE_STEPS = 128
+def sizes_for(shape: str) -> tuple[int, int, int]:
+    """How many requests go with another, their vocabulary, and their longest prompt."""
+    config = checkpoints.SHAPES[shape]
+    others, longest = (15, 100) if shape == "tiny" else (255, 1500)
+    return others, config["vocab_size"], longest
 
 
-def decode_rates(shape: str, generate: Callable[[list[int], int], int]) -> list[float]:
-    """Tokens a second after the first, in five runs that follow two to warm up.
-
-    `generate` takes a prompt and the number of tokens to make, and returns how many it made.
-    """
-
-    def seconds(tokens: int, seed: int) -> float:
-        prompt = random_prompt(shape, 128, seed)
-        start = time.perf_counter()
-        if (made := generate(prompt, tokens)) != tokens:
-            raise RuntimeError(f"asked for {tokens} tokens and got {made}")
-        return time.perf_counter() - start
-
-    rates = [DECODE_STEPS / (seconds(1 + DECODE_STEPS, i) - seconds(1, 100 + i)) for i in range(7)]
-    return rates[2:]
+def check_deterministic(settings: Settings) -> Result:
+    kernels = run_cases(settings, "determinism_test", f"*/{settings.host.device}_*")
+    shape = settings.shape or "1B"
+    with settings.host.serve(shape, "--deterministic") as tenon:
+        changed, compared = gpu_promises.changed_answers(tenon, *sizes_for(shape))
+    served = Result(changed == 0, f"{changed} of {compared} answers changed")
+    return join({"kernels": kernels, shape: served})
 
 
-def tenon_decode_rates(shape: str, folder: Path, device: str) -> list[float]:
-    with server.serve(folder, f"--device={device}", binary=BIN / "tenon") as tenon:
+def refusal(settings: Settings, shape: str, remedy: str, *flags: str) -> Result:
+    """Passes if Tenon does not start, and its last words name the remedy."""
+    try:
+        with settings.host.serve(shape, *flags):
+            return Result(False, "it started")
+    except RuntimeError as error:
+        last_line = str(error).strip().splitlines()[-1]
+        return Result(remedy in last_line, last_line)
 
-        def generate(prompt: list[int], tokens: int) -> int:
-            reply = tenon.complete(prompt=prompt, max_tokens=tokens, temperature=0, ignore_eos=True)
-            return int(reply["usage"]["completion_tokens"])
 
-        return decode_rates(shape, generate)
+def take_memory(leave_bytes: int) -> list[torch.Tensor]:
+    """Plays another user of the card, for as long as the result lives."""
+    blocks = []
+    for size in (1 << 30, 32 << 20, 2 << 20):
+        with suppress(torch.OutOfMemoryError):
+            while torch.cuda.mem_get_info()[0] - size >= leave_bytes:
+                blocks.append(torch.empty(size, dtype=torch.uint8, device="cuda"))
+    return blocks
 
 
-def peer_decode_rates(shape: str, folder: Path, device: str) -> list[float]:
-    model = load_peer(folder, torch.bfloat16, device)
-    model.generation_config.eos_token_id = None
-
-    def generate(prompt: list[int], tokens: int) -> int:
-        # On a GPU, a static cache makes transformers compile its decode step. A time limit stops
-        # it after one token without changing the size of that cache.
-        output = model.generate(
-            torch.tensor([prompt], device=device),
-            do_sample=False,
-            cache_implementation="static",
-            max_new_tokens=1 + DECODE_STEPS,
-            max_time=0.0 if tokens == 1 else None,
-        )
-        return len(output[0].tolist()) - len(prompt)
-
-    return decode_rates(shape, generate)
+def check_memory(settings: Settings) -> Result:
+    host, shape = settings.host, settings.shape or "1B"
+    results = {"small budget": refusal(settings, shape, "raise --memory", "--memory=64MiB")}
+    if host.is_gpu:
+        # Room for a context, but not for that and the reserve.
+        taken = take_memory(leave_bytes=5 << 28)
+        results["busy card"] = refusal(settings, shape, "free memory")
+        del taken
+    with host.serve(shape) as tenon:
+        taken = take_memory(leave_bytes=0) if host.is_gpu else []
+        gpu_promises.use_every_kernel(tenon, *sizes_for(shape))
+    left = f"{sum(block.nbytes for block in taken) >> 20} MiB"
+    results["under load"] = Result(True, f"no request failed after another user took {left}")
+    return join(results)
 
 
 def check_decode(settings: Settings) -> Result:
-    shape = settings.shape or "8B"
-    folder = checkpoint(settings, shape)
-    ours = tenon_decode_rates(shape, folder, settings.device)
-    theirs = peer_decode_rates(shape, folder, settings.device)
-
-    def describe(rates: list[float]) -> str:
-        return f"{statistics.median(rates):.1f} ({min(rates):.1f} to {max(rates):.1f})"
-
-    peer = "compiled" if settings.device == "cuda" else "eager"
+    """The `decode` row of measure.py, against compiled transformers."""
+    host = settings.host
+    flags = [f"--device={host.device}", f"--output-dir={host.work_dir}", "--contenders"]
+    flags += ["tenon", "compiled", *([f"--shape={settings.shape}"] if settings.shape else [])]
+    contest = gpu.make_contest(gpu.parse_arguments(flags), host.work_dir)
+    (target,) = gpu_rows.ROWS["decode"](contest)
+    if absences := contest.report.absences:
+        return Result(False, "; ".join(f"{what}: {why}" for what, why in absences.items()))
+    (peer,) = contest.report.peers_by_merit(target.row)
+    ours, theirs = (statistics.median(contest.report.figures[target.row][c]) for c in (TENON, peer))
     return Result(
-        statistics.median(ours) > statistics.median(theirs),
-        f"{shape} at batch 1, tok/s: Tenon {describe(ours)}, "
-        f"{peer} transformers {describe(theirs)}",
+        ours > theirs,
+        f"{target.row.model} at batch 1, tok/s: Tenon {ours:.1f}, {peer} {theirs:.1f}",
     )
 
 
 CHECKS: dict[str, Callable[[Settings], Result]] = {
-    "conformance": run_conformance,
+    "conformance": check_conformance,
     "parity": check_parity,
+    "deterministic": check_deterministic,
+    "memory": check_memory,
+    "large": check_large,
     "kernels": check_kernels,
     "decode": check_decode,
     "sanitizer": check_sanitizer,
@@ -270,9 +269,9 @@ def main() -> int:
     expose_cublaslt()
     with tempfile.TemporaryDirectory() as temporary:
         settings = Settings(
-            arguments.device, arguments.shape, arguments.work_dir or Path(temporary)
+            Host(arguments.device, arguments.work_dir or Path(temporary)), arguments.shape
         )
-        settings.work_dir.mkdir(parents=True, exist_ok=True)
+        settings.host.work_dir.mkdir(parents=True, exist_ok=True)
         lines = [run_check(name, settings) for name in names]
     on_gpu = arguments.device == "cuda" and torch.cuda.is_available()
     print(

@@ -18,9 +18,9 @@ def bundle(tmp_path_factory):
     return folder / "tenon-gpu"
 
 
-def run_checks(bundle, *arguments):
+def run_checks(bundle, *arguments, script="check.py"):
     environment = {"PATH": os.defpath, "HOME": str(bundle.parent), "CUDA_VISIBLE_DEVICES": ""}
-    command = [sys.executable, bundle / "check.py", *arguments]
+    command = [sys.executable, bundle / script, *arguments]
     return subprocess.run(
         command, env=environment, cwd=bundle.parent, capture_output=True, text=True
     )
@@ -41,10 +41,19 @@ def test_takes_only_the_c_library_and_cublaslt_from_the_host(bundle):
     assert foreign - glibc == {"libcublasLt"}
 
 
-def test_parity_passes_on_the_cpu(bundle):
-    result = run_checks(bundle, "parity", "--device=cpu", "--shape=tiny")
+def test_the_checks_of_a_server_pass_on_the_cpu(bundle):
+    checks = ["parity", "deterministic", "memory"]
+    result = run_checks(bundle, *checks, "--device=cpu", "--shape=tiny")
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "PASS parity" in result.stdout
+    assert all(f"PASS {check}" in result.stdout for check in checks)
+
+
+def test_the_benchmark_finds_its_programs(bundle):
+    flags = ["--device=cpu", "--rounds=1", "--rows", "breakdown", "prefill-attention"]
+    result = run_checks(bundle, *flags, script="measure.py")
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "Step1x40x1 Whole" in result.stdout
+    assert "| PrefillAttention, 1x512 | at least" in result.stdout
 
 
 def test_skipped_conformance_is_a_failure(bundle):

@@ -323,6 +323,8 @@ cc_library(
 cc_test(
     name = "conformance_test",
     size = "small",
+    # For the large cases, which run only on a GPU or on request.
+    timeout = "long",
     srcs = ["conformance_test.cc"],
     visibility = ["//tools/gpu_bundle:__pkg__"],
     deps = [

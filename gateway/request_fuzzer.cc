@@ -78,8 +78,9 @@ class EchoScheduler : public scheduler::Connection {
   const Listener listener_;
 };
 
-// Returns the port of a gateway that lasts as long as the process.
-int StartGateway(const std::string& name, int vector_size, const Json& config) {
+// It lasts as long as the process.
+const gateway::Gateway* StartGateway(const std::string& name, int vector_size,
+                                     const Json& config) {
   const auto folder = std::filesystem::temp_directory_path() / name;
   std::filesystem::create_directory(folder);
   Json tokenizer = Json::parse(R"({
@@ -104,7 +105,7 @@ int StartGateway(const std::string& name, int vector_size, const Json& config) {
   });
   CHECK_OK(server);
   CHECK_OK((*server)->WaitUntilReady());
-  return server->release()->port();
+  return server->release();
 }
 
 void Post(int port, std::string_view path, std::string_view body) {
@@ -140,25 +141,26 @@ void ParseHttp(std::string_view input) {
 }  // namespace
 
 void Fuzz(std::string_view input) {
-  static const int decoder =
+  static const auto* const decoder =
       StartGateway("decoder", 0, {{"eos_token_id", 256}});
-  static const int embedder = StartGateway("embedder", 4, Json::object());
-  static const int classifier = StartGateway(
+  static const auto* const embedder =
+      StartGateway("embedder", 4, Json::object());
+  static const auto* const classifier = StartGateway(
       "classifier", 1,
       {{"architectures", {"XForSequenceClassification"}}, {"num_labels", 1}});
   auto json = AsJsonObject(input);
   if (!json.has_value()) return ParseHttp(input);
   const std::string body = (*json)["body"].dump();
-  for (const auto& [path, port] : {std::pair("/v1/completions", decoder),
-                                   {"/v1/chat/completions", decoder},
-                                   {"/tokenize", decoder},
-                                   {"/detokenize", decoder},
-                                   {"/v1/embeddings", embedder},
-                                   {"/embed", embedder},
-                                   {"/rerank", classifier},
-                                   {"/v1/rerank", classifier},
-                                   {"/predict", classifier}}) {
-    if ((*json)["path"] == path) return Post(port, path, body);
+  for (const auto& [path, server] : {std::pair("/v1/completions", decoder),
+                                     {"/v1/chat/completions", decoder},
+                                     {"/tokenize", decoder},
+                                     {"/detokenize", decoder},
+                                     {"/v1/embeddings", embedder},
+                                     {"/embed", embedder},
+                                     {"/rerank", classifier},
+                                     {"/v1/rerank", classifier},
+                                     {"/predict", classifier}}) {
+    if ((*json)["path"] == path) return Post(server->port(), path, body);
   }
   gateway::kserve::ParseInferRequest(body, "ab", {}).IgnoreError();
 }

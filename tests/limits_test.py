@@ -53,6 +53,13 @@ def test_the_longest_word_is_tokenized_under_the_cap(capped):
     assert json.loads(wire.exchange(capped, request)[1])["count"] == 8 * oversized.MIB // 16
 
 
+@pytest.mark.parametrize("millions", [5, 7, 9])
+def test_an_answer_near_the_cap_is_given_or_refused(capped, millions):
+    request = wire.post("/detokenize", {"tokens": [270] * millions * 10**6})
+    assert wire.exchange(capped, request)[0] in (200, 429)
+    assert capped.complete(**REQUEST)["choices"] == capped.usual
+
+
 def test_bodies_that_are_announced_but_not_sent_take_no_memory(capped, connections):
     for _ in range(100):
         connection = connections.enter_context(wire.connect(capped))

@@ -20,8 +20,9 @@ MAX_TOKENS = 96
 NEW_SCHEMAS = 50
 TOO_LARGE: dict[str, Schema] = {
     "a pattern with 2^40 states": {"type": "string", "pattern": "a[ab]{40}$"},
+    "20,000 properties": {"properties": {f"p{i}": {"type": "integer"} for i in range(20_000)}},
     "200,000 properties": {"properties": {f"p{i}": {"type": "integer"} for i in range(200_000)}},
-    "an enum of 500,000": {"enum": [f"value {i}" for i in range(500_000)]},
+    "an enum of 100,000": {"enum": [f"value {i}" for i in range(100_000)]},
     "2^40 combinations": {
         "allOf": [{"anyOf": [{"required": [f"a{i}"]}, {"required": [f"b{i}"]}]} for i in range(40)]
     },

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <functional>
+#include <new>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +18,7 @@ namespace {
 
 // How much is kept of requests that are sent before their turn.
 constexpr size_t kMaxPipelinedBytes = size_t{64} << 10;
+constexpr size_t kRoomForHead = 512;
 
 }  // namespace
 
@@ -115,6 +117,11 @@ void Conversation::Refuse(const Refusal& refusal) {
 
 void Conversation::Respond(const Response& response) {
   if (abandoned()) return;
+  try {
+    output_.reserve(output_.size() + kRoomForHead + response.body.size());
+  } catch (const std::bad_alloc&) {
+    return Refuse({429, "the server has no memory left for the answer"});
+  }
   AppendHead(response,
              absl::StrCat("Content-Length: ", response.body.size(), "\r\n",
                           ConnectionHeader()),

@@ -109,8 +109,8 @@ void Intake::Conclude(absl::StatusOr<Prepared> prepared, WordError word_error,
   auto* work = prepared.ok() ? std::get_if<Submission>(&*prepared) : nullptr;
   if (work == nullptr) {
     metrics_.RecordRequest(prepared.status().code());
-    return exchange.Respond(prepared.ok() ? std::get<http::Response>(*prepared)
-                                          : word_error(prepared.status()));
+    if (!prepared.ok()) return exchange.Respond(word_error(prepared.status()));
+    return exchange.Respond(std::get<http::Response>(*prepared));
   }
   if (const auto ticket = dispatcher_.Submit(
           std::move(work->generation),

@@ -88,6 +88,9 @@ void AddBackendFlags(CLI::App& app, kernels::BackendOptions& options) {
   app.add_option("--threads", options.threads,
                  "CPU threads (default: one for each core)")
       ->check(CLI::Range(1, kMaxThreads));
+  app.add_flag("--bf16-products", options.bf16_products,
+               "On a CPU with AVX-512 BF16, multiply bf16 weights by rounded "
+               "activations: faster for prompts and batches, and less exact");
   app.add_flag("--deterministic", options.deterministic,
                "On a GPU, give a request the same bits under any load, at some "
                "cost in speed; a CPU always does");

@@ -39,7 +39,8 @@ absl::StatusOr<std::unique_ptr<Backend>> CreateCudaBackend(bool deterministic) {
 absl::StatusOr<std::unique_ptr<Backend>> CreateBackend(
     const BackendOptions& options) {
   if (options.device == "reference") return reference::CreateBackend();
-  if (options.device == "cpu") return cpu::CreateBackend(options.threads);
+  if (options.device == "cpu")
+    return cpu::CreateBackend(options.threads, options.bf16_products);
   if (options.device != "cuda" && options.device != "auto") {
     return InvalidArgument("unknown device '", options.device, "'");
   }
@@ -53,7 +54,7 @@ absl::StatusOr<std::unique_ptr<Backend>> CreateBackend(
   }
   LOG(INFO) << "Using the CPU, because CUDA cannot be used: "
             << cuda.status().message();
-  return cpu::CreateBackend(options.threads);
+  return cpu::CreateBackend(options.threads, options.bf16_products);
 }
 
 }  // namespace tenon::kernels

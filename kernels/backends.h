@@ -19,6 +19,9 @@ struct BackendOptions {
   // on the other rows, or on how the sequence was cut into chunks. It costs
   // CUDA some speed. The other back ends always give that.
   bool deterministic = false;
+  // Whether a CPU that has the instructions rounds activations to bf16 where it
+  // multiplies them by weights of that type, which doubles its peak.
+  bool bf16_products = false;
 };
 
 // Unavailable, with the reason, if the device cannot be used.

@@ -123,6 +123,12 @@ pytest_test(
 )
 
 pytest_test(
+    name = "bf16_products_test",
+    size = "medium",
+    data = [":servers"],
+)
+
+pytest_test(
     name = "parity_test",
     size = "large",
     data = [":servers"],

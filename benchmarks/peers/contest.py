@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from benchmarks.peers.report import CEILING, TENON, Report, Row
+from benchmarks.peers.report import CEILING, Report, Row, is_tenon
 
 Engine = TypeVar("Engine")
 
@@ -78,7 +78,8 @@ class Contest:
         names = [
             name
             for name, rate in tried.items()
-            if all(
+            if is_tenon(name)
+            or all(
                 rate >= SETTING_SHARE * other_rate
                 for other, other_rate in tried.items()
                 if other.split()[0] == name.split()[0]
@@ -90,7 +91,7 @@ class Contest:
             for name, rate in turns(names, measure):
                 self.report.add(row, name, rate)
             finalists = self._finalists(row)
-            names = [name for name in reversed(names) if name == TENON or name in finalists]
+            names = [name for name in reversed(names) if is_tenon(name) or name in finalists]
 
     def _finalists(self, row: Row) -> list[str]:
         best = self.report.peers_by_merit(row)[:FINALISTS]

@@ -132,6 +132,10 @@ class Work:
         return float(limits.flops / (2 * (sum(p.numel() for p in layers) + attention)))
 
 
+def _has_bf16() -> bool:
+    return "bf16" in Path("/proc/cpuinfo").read_text()
+
+
 def _start_engines(
     contest: Contest, name: str, folder: Path, stored: Any, works: list[Work], stack: ExitStack
 ) -> dict[str, Decoder]:
@@ -152,9 +156,10 @@ def _start_engines(
         return RemoteDecoder(stack.enter_context(start(*arguments)))
 
     requests = max(work.requests for work in works)
-    starters = {
-        TENON: partial(remote, partial(serve, binary=contest.tenon), folder, "--device=cpu")
-    }
+    tenon = partial(remote, partial(serve, binary=contest.tenon), folder, "--device=cpu")
+    starters = {TENON: tenon}
+    if _has_bf16() and not all(work.is_memory_bound for work in works):
+        starters[f"{TENON} --bf16-products"] = partial(tenon, "--bf16-products")
     for dtype, flash in product(("f16", "bf16"), ("on", "off")):
         flags = f"--flash-attn {flash} --parallel {requests} --ctx-size {requests * MAX_TOKENS}"
         starters[f"llama.cpp {dtype}, flash attention {flash}"] = partial(
@@ -181,12 +186,11 @@ def _start_engines(
 def compare_decoders(contest: Contest, name: str, folder: Path, works: list[Work]) -> None:
     stored = AutoModelForCausalLM.from_pretrained(folder)
     vocabulary = stored.config.vocab_size
-    has_bf16 = "bf16" in Path("/proc/cpuinfo").read_text()
     with ExitStack() as stack:
         engines = _start_engines(contest, name, folder, stored, works, stack)
         for work in works:
             # Emulated bf16 products are several times slower than those in fp32.
-            hopeless = "" if has_bf16 or work.is_memory_bound else "transformers bf16"
+            hopeless = "" if _has_bf16() or work.is_memory_bound else "transformers bf16"
             contest.run(
                 Row(work.name, name, "tokens/s"),
                 {label: engine for label, engine in engines.items() if label != hopeless},

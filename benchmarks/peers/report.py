@@ -25,6 +25,11 @@ class Row:
         return self.unit.endswith("/s")
 
 
+def is_tenon(contender: str) -> bool:
+    """With default flags or with others."""
+    return contender.split()[0] == TENON
+
+
 def _summary(values: list[float]) -> str:
     return f"{statistics.median(values):.4g} ({min(values):.4g} to {max(values):.4g})"
 
@@ -48,7 +53,7 @@ class Report:
         peers = {
             name: statistics.median(values)
             for name, values in self.figures[row].items()
-            if name not in (TENON, CEILING)
+            if name != CEILING and not is_tenon(name)
         }
         return sorted(peers, key=peers.__getitem__, reverse=row.is_rate)
 
@@ -62,6 +67,7 @@ class Report:
             return format(value, style)
 
         best, *others = self.peers_by_merit(row) or [""]
+        others += [name for name in figures if is_tenon(name) and name != TENON]
         return [
             f"{row.name}, {row.model}, {row.unit}",
             _summary(figures[TENON]) if TENON in figures else "",
@@ -71,7 +77,7 @@ class Report:
                 if CEILING in figures
                 else ["", ""]
             ),
-            "; ".join(f"{name}: {statistics.median(figures[name]):.4g}" for name in others),
+            "; ".join(f"{name}: {_summary(figures[name])}" for name in others),
         ]
 
     def table(self) -> str:

@@ -57,6 +57,7 @@ cc_library(
     local_defines = ["'HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)'"],
     textual_hdrs = VECTOR_SOURCES + [
         "attention_span-inl.h",
+        "bf16_pairs-inl.h",
         "matmul_tile-inl.h",
         "vector-inl.h",
     ],
@@ -102,6 +103,18 @@ cc_test(
     srcs = ["invariance_test.cc"],
     deps = [
         ":cpu_backend",
+        "//kernels:op_rig",
+        "@deps//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "bf16_products_test",
+    size = "small",
+    srcs = ["bf16_products_test.cc"],
+    deps = [
+        ":cpu_backend",
+        "//common:float_convert",
         "//kernels:op_rig",
         "@deps//:gtest_main",
     ],

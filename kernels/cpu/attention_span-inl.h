@@ -104,14 +104,12 @@ HWY_NOINLINE void ScoreKeys(const SpanWork& work) {
   }
 }
 
-// Adds the span's values [begin, end) to kRows rows, from `first_row` on.
-template <int kRows, bool kFetch>
-HWY_NOINLINE void AddWeightedValues(const SpanWork& work, int first_row,
-                                    size_t begin, size_t end) {
+template <int kRows, int kVectors, bool kFetch>
+HWY_NOINLINE void AddValuesInTiles(const SpanWork& work, int first_row,
+                                   size_t begin, size_t end) {
   float* const sums = work.sums + first_row * work.stride;
   const float* const weights = work.scores + first_row * kSpan;
   const int64_t size = work.head_size;
-  constexpr int kVectors = TileVectors(kRows);
   size_t lines = 0;
   for (int first = 0; first < size; first += kVectors * kLanes) {
     RegisterTile<kRows, kVectors> tile;
@@ -135,6 +133,19 @@ HWY_NOINLINE void AddWeightedValues(const SpanWork& work, int first_row,
     }
     tile.Store(sums + first, work.stride);
   }
+}
+
+// Adds the span's values [begin, end) to kRows rows, from `first_row` on.
+template <int kRows, bool kFetch>
+HWY_INLINE void AddWeightedValues(const SpanWork& work, int first_row,
+                                  size_t begin, size_t end) {
+  // Half of AVX-512's usual tile would lie past a head of 32.
+  if constexpr (kLanes == 16) {
+    if (work.head_size <= 2 * kLanes)
+      return AddValuesInTiles<kRows, 2, kFetch>(work, first_row, begin, end);
+  }
+  AddValuesInTiles<kRows, TileVectors(kRows), kFetch>(work, first_row, begin,
+                                                      end);
 }
 
 HWY_INLINE void Scale(float* sums, int size, float factor) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <variant>
 
+#include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
 #include "common/status.h"
 #include "kernels/cpu/cpu_ops.h"
@@ -68,8 +69,10 @@ absl::Status CheckSupport(const AnyOp& op) {
 
 class CpuBackend : public HostBackend {
  public:
-  explicit CpuBackend(int num_threads)
-      : HostBackend(Describe(num_threads)), pool_(num_threads) {}
+  CpuBackend(int num_threads, bool bf16_products)
+      : HostBackend(Describe(num_threads)),
+        bf16_products_(bf16_products),
+        pool_(num_threads) {}
 
   absl::Status WriteWeightRows(const WeightMatrix& matrix, int64_t first_row,
                                int64_t num_rows,
@@ -88,6 +91,13 @@ class CpuBackend : public HostBackend {
     }
     const Threads threads = {
         .pool = &pool_, .workspace = reinterpret_cast<float*>(workspace.data)};
+    if (bf16_products_ && std::holds_alternative<MatMulOp>(op)) {
+      return MakeHostKernel(
+          [product = std::get<MatMulOp>(op), threads](const StepShape& shape) {
+            RunWithBf16Products(product, shape, threads);
+          },
+          needed);
+    }
     return std::visit(
         [&](const auto& typed) -> absl::StatusOr<std::unique_ptr<Kernel>> {
           TENON_RETURN_IF_ERROR(CheckSupport(typed));
@@ -116,14 +126,23 @@ class CpuBackend : public HostBackend {
     return info;
   }
 
+  const bool bf16_products_;
   ThreadPool pool_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> CreateBackend(int num_threads) {
-  return std::make_unique<CpuBackend>(num_threads > 0 ? num_threads
-                                                      : AvailableCores());
+bool HasBf16Products() {
+  return PanelWidth() == kWeightRowMultiple &&
+         __builtin_cpu_supports("avx512bf16");
+}
+
+std::unique_ptr<Backend> CreateBackend(int num_threads, bool bf16_products) {
+  LOG_IF(WARNING, bf16_products && !HasBf16Products())
+      << "Products stay in float32, because this CPU has no AVX-512 BF16";
+  return std::make_unique<CpuBackend>(
+      num_threads > 0 ? num_threads : AvailableCores(),
+      bf16_products && HasBf16Products());
 }
 
 }  // namespace tenon::kernels::cpu

@@ -67,6 +67,11 @@ void Run(const AttentionOp& op, const StepShape& shape, const Threads& threads);
 void Run(const PoolOp& op, const StepShape& shape, const Threads& threads);
 void Run(const SampleOp& op, const StepShape& shape, const Threads& threads);
 
+// Rounds a to bf16 where b is a weight of that type. The processor must have
+// AVX-512 BF16.
+void RunWithBf16Products(const MatMulOp& op, const StepShape& shape,
+                         const Threads& threads);
+
 }  // namespace tenon::kernels::cpu
 
 #endif  // TENON_KERNELS_CPU_CPU_OPS_H_

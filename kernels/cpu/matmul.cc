@@ -1,5 +1,6 @@
 // d = activation(a · b + bias). Every element of d is one chain of fused
-// multiply-adds in the order of k, whether a has one row or a thousand.
+// multiply-adds in the order of k, whether a has one row or a thousand. With
+// Bf16Pair for a weight, a term is two of the product's, and op.k counts those.
 
 #include <algorithm>
 #include <cstddef>
@@ -97,14 +98,26 @@ bool HasPlainRows(const MatMulOp::Operand& operand) {
 }
 
 // Points `product` at a's rows from term `k` on, copied to `scratch` unless
-// they are row-major fp32.
+// they are row-major fp32 and used as such.
 template <typename Weight>
 void SelectRows(const MatMulOp& op, const Block& block, int64_t k,
                 float* scratch, Product<Weight>& product) {
+  const auto plain_row = [&](int row) {
+    return static_cast<const float*>(op.a.data) +
+           block.batch * op.a.batch_stride +
+           (block.first_row + row) * op.a.leading_stride;
+  };
+  if constexpr (std::is_same_v<Weight, Bf16Pair>) {
+    product.a = scratch;
+    product.a_stride = RoundUp(product.depth, kLanes);
+    for (int row = 0; row < block.rows; ++row) {
+      RoundToPairs(plain_row(row) + 2 * k, product.depth,
+                   scratch + row * product.a_stride);
+    }
+    return;
+  }
   if (HasPlainRows(op.a)) {
-    product.a = static_cast<const float*>(op.a.data) +
-                block.batch * op.a.batch_stride +
-                block.first_row * op.a.leading_stride + k;
+    product.a = plain_row(0) + k;
     product.a_stride = op.a.leading_stride;
     return;
   }
@@ -231,10 +244,8 @@ void MultiplyInBlocks(const MatMulOp& op, int64_t m, const Threads& threads) {
 // Finishes the columns of kStreams panels, from `first` on and `gap` apart.
 template <int kRows, int kStreams, typename Weight>
 HWY_NOINLINE void MultiplyStreams(const MatMulOp& op, int64_t first,
-                                  int64_t gap) {
-  const Product<Weight> product = {
-      .a = static_cast<const float*>(op.a.data),
-      .a_stride = op.a.leading_stride,
+                                  int64_t gap, float* scratch) {
+  Product<Weight> product = {
       .panels = static_cast<const Weight*>(op.b.data),
       .panel_stride = op.k * kPanelWidth,
       .depth = op.k,
@@ -242,13 +253,14 @@ HWY_NOINLINE void MultiplyStreams(const MatMulOp& op, int64_t first,
       .sums_stride = op.d.leading_stride,
       .fetch_offset = kStreamAheadBytes / kStreams / sizeof(Weight),
       .fetch_step = kPanelWidth};
+  SelectRows(op, {.rows = kRows}, 0, scratch, product);
   const auto column = [=](int s) { return (first + s * gap) * kPanelWidth; };
   float bias[kStreams * kPanelWidth];
   for (int s = 0; op.bias != nullptr && s < kStreams; ++s) {
     CopyBias(op, column(s), kPanelWidth, bias + s * kPanelWidth);
   }
-  MultiplyTile<kRows, kStreams>(product, first, gap,
-                                op.bias != nullptr ? bias : nullptr);
+  MultiplyTile<kRows, kStreams, /*kAlone=*/true>(
+      product, first, gap, op.bias != nullptr ? bias : nullptr);
   if (op.activation.kind == ActivationKind::kIdentity) return;
   for (int s = 0; s < kStreams; ++s) {
     FinishBlock(
@@ -265,14 +277,17 @@ void StreamWeights(const MatMulOp& op, const Threads& threads) {
   constexpr int kStreams = kRows == 1 ? 3 : TileVectors(kRows) / 2;
   const int64_t panels = op.n / kPanelWidth;
   const int64_t part = panels / kStreams;
-  threads.pool->Run(part + panels % kStreams, [&op, part](int task,
-                                                          int) HWY_ATTR {
-    if (task < part) {
-      MultiplyStreams<kRows, kStreams, Weight>(op, task, part);
-    } else {
-      MultiplyStreams<kRows, 1, Weight>(op, task + part * (kStreams - 1), 0);
-    }
-  });
+  threads.pool->Run(part + panels % kStreams,
+                    [&op, &threads, part](int task, int thread) HWY_ATTR {
+                      float* const scratch = threads.Scratch(thread);
+                      if (task < part) {
+                        MultiplyStreams<kRows, kStreams, Weight>(op, task, part,
+                                                                 scratch);
+                      } else {
+                        MultiplyStreams<kRows, 1, Weight>(
+                            op, task + part * (kStreams - 1), 0, scratch);
+                      }
+                    });
 }
 
 template <typename Weight>
@@ -302,6 +317,21 @@ void RunMatMul(const MatMulOp& op, const StepShape& shape,
   }
 }
 
+void RunBf16MatMul(const MatMulOp& op, const StepShape& shape,
+                   const Threads& threads) {
+#if HWY_TARGET <= HWY_AVX3
+  // None of this depends on the number of rows.
+  if (op.b.layout == MatrixLayout::kWeight && op.b.dtype == DType::kBF16 &&
+      HasPlainRows(op.a) && op.k % 2 == 0 &&
+      op.k <= kScratchFloats / kMaxTileRows && op.m.In(shape) > 0) {
+    MatMulOp in_pairs = op;
+    in_pairs.k /= 2;
+    return Multiply<Bf16Pair>(in_pairs, op.m.In(shape), threads);
+  }
+#endif
+  RunMatMul(op, shape, threads);
+}
+
 int TargetPanelWidth() { return kPanelWidth; }
 
 }  // namespace
@@ -314,6 +344,12 @@ namespace tenon::kernels::cpu {
 HWY_EXPORT(RunMatMul);
 void Run(const MatMulOp& op, const StepShape& shape, const Threads& threads) {
   HWY_DYNAMIC_DISPATCH(RunMatMul)(op, shape, threads);
+}
+
+HWY_EXPORT(RunBf16MatMul);
+void RunWithBf16Products(const MatMulOp& op, const StepShape& shape,
+                         const Threads& threads) {
+  HWY_DYNAMIC_DISPATCH(RunBf16MatMul)(op, shape, threads);
 }
 
 HWY_EXPORT(TargetPanelWidth);

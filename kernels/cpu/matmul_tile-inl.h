@@ -8,9 +8,11 @@
 #endif
 
 #include <cstdint>
+#include <type_traits>
 
 #include "hwy/cache_control.h"
 #include "hwy/highway.h"
+#include "kernels/cpu/bf16_pairs-inl.h"
 #include "kernels/cpu/cpu_ops.h"
 #include "kernels/cpu/vector-inl.h"
 
@@ -57,7 +59,8 @@ struct Product {
 
 // Multiplies kRows rows by kPanels panels, from `first` on and `gap` apart.
 // `bias` is null, or has a panel's width for each of them and is added last.
-template <int kRows, int kPanels, typename Weight>
+// With kAlone, no other tile fetches a share of the weights.
+template <int kRows, int kPanels, bool kAlone = false, typename Weight>
 HWY_INLINE void MultiplyTile(const Product<Weight>& product, int64_t first,
                              int64_t gap, const float* bias) {
   RegisterTile<kRows, 2> tiles[kPanels];
@@ -87,8 +90,14 @@ HWY_INLINE void MultiplyTile(const Product<Weight>& product, int64_t first,
     for (int p = 0; p < kPanels; ++p) {
       Vector row[2];
       hwy::Prefetch(fetch + p * apart);
+      if (kAlone && kPanelWidth * sizeof(Weight) > kLineFloats * sizeof(float))
+        hwy::Prefetch(fetch + p * apart + kLineFloats);
       LoadPanelRow(weights + p * apart, row);
-      tiles[p].Add(a, a_stride, row);
+      if constexpr (std::is_same_v<Weight, Bf16Pair>) {
+        tiles[p].template Add<MulAddPairs>(a, a_stride, row);
+      } else {
+        tiles[p].Add(a, a_stride, row);
+      }
     }
     weights += kPanelWidth;
     fetch += fetch_step;

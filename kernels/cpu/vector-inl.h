@@ -136,6 +136,10 @@ HWY_INLINE Vector Activate(const Activation& activation, Vector x) {
   return x;
 }
 
+HWY_INLINE Vector MulAddFloats(Vector a, Vector b, Vector sums) {
+  return hn::MulAdd(a, b, sums);
+}
+
 // A block of a matrix product, held in registers. Each element takes its terms
 // one after another in the caller's order, so its bits do not depend on the
 // block's size or on its place in it.
@@ -163,10 +167,11 @@ class RegisterTile {
   }
 
   // Adds the outer product of a column, `stride` apart, and a row.
+  template <auto kMulAdd = MulAddFloats>
   HWY_INLINE void Add(const float* column, int64_t stride,
                       const Vector (&row)[kVectors]) {
     ForEach([&](int r, int v) HWY_ATTR {
-      sums_[r][v] = hn::MulAdd(Splat(column[r * stride]), row[v], sums_[r][v]);
+      sums_[r][v] = kMulAdd(Splat(column[r * stride]), row[v], sums_[r][v]);
     });
   }
 

@@ -25,7 +25,7 @@ def test_it_errs_less_than_transformers_in_bf16_and_keeps_its_bits():
     requests = [{"prompt": prompt, "max_tokens": 24} for prompt in PROMPTS]
     with serve(MODEL, "--device=cpu", "--threads=1", "--bf16-products") as server:
         alone = [ask(server, **fields) for fields in requests]
-        assert ask_at_once(server, requests * 4) == alone * 4
+        assert ask_at_once(server, requests * 4, 12) == alone * 4
 
     exact, rounded = (
         AutoModelForCausalLM.from_pretrained(MODEL, dtype=dtype)

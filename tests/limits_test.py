@@ -53,7 +53,7 @@ def test_the_longest_word_is_tokenized_under_the_cap(capped):
     assert json.loads(wire.exchange(capped, request)[1])["count"] == 8 * oversized.MIB // 16
 
 
-@pytest.mark.parametrize("millions", [5, 7, 9])
+@pytest.mark.parametrize("millions", [2, 3, 5, 9])
 def test_an_answer_near_the_cap_is_given_or_refused(capped, millions):
     request = wire.post("/detokenize", {"tokens": [270] * millions * 10**6})
     assert wire.exchange(capped, request)[0] in (200, 429)

@@ -26,7 +26,7 @@ NOISE_MIB = 1
 WORKLOADS: dict[str, tuple[str, int, Callable[[int], dict[str, Any]]]] = {
     "bytes of one word": ("/tokenize", 800_000, lambda n: {"prompt": "a" * n}),
     "bytes of words": ("/tokenize", 800_000, lambda n: {"prompt": "the cat " * (n // 8)}),
-    "ids to detokenize": ("/detokenize", 500_000, lambda n: {"tokens": [270] * n}),
+    "ids to detokenize": ("/detokenize", 200_000, lambda n: {"tokens": [270] * n}),
     "messages": ("/tokenize", 5000, lambda n: {"messages": [{"role": "u", "content": "a"}] * n}),
     "unknown fields": (
         "/tokenize",

@@ -1,6 +1,7 @@
 #include "gateway/openai/request_body.h"
 
 #include <cstddef>
+#include <new>
 #include <string>
 #include <string_view>
 
@@ -23,7 +24,23 @@ size_t SkipString(std::string_view body, size_t& i) {
   return size;
 }
 
-// Needs no memory, and a small part of the time that parsing does.
+// The JSON library allocates while it destroys a tree, where running out would
+// end the process. So the most that reading and dropping a body can take is
+// asked for first, and given back untouched.
+absl::Status CheckMemory(size_t values, size_t structures) {
+  constexpr size_t kBytesForValue = 112;
+  constexpr size_t kBytesForStructure = 160;
+  void* const room = ::operator new(
+      values * kBytesForValue + structures * kBytesForStructure, std::nothrow);
+  if (room == nullptr) {
+    return absl::ResourceExhaustedError(
+        "the server has too little memory left to read this request");
+  }
+  ::operator delete(room);
+  return absl::OkStatus();
+}
+
+// Touches no memory, and takes a small part of the time that parsing does.
 absl::Status CheckSizes(std::string_view body, const RequestLimits& limits) {
   size_t values = 1;
   size_t structures = 0;
@@ -66,7 +83,7 @@ absl::Status CheckSizes(std::string_view body, const RequestLimits& limits) {
                            limits.max_json_structures,
                            " strings, arrays and objects");
   }
-  return absl::OkStatus();
+  return CheckMemory(values, structures);
 }
 
 }  // namespace

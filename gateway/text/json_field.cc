@@ -19,6 +19,21 @@ namespace {
 
 constexpr std::string_view kFieldPayload = "tenon/gateway/field";
 
+// Unlike the library's destructor, this needs no memory, of which a large
+// answer may have left none.
+void Dismantle(Json& json) {
+  if (!json.is_structured()) return;
+  for (Json& child : json) Dismantle(child);
+  json.clear();
+}
+
+std::shared_ptr<const Json> Share(Json json) {
+  return {new Json(std::move(json)), [](Json* root) {
+            Dismantle(*root);
+            delete root;
+          }};
+}
+
 // Searching once for an error is cheaper than carrying a path with each of a
 // million good values.
 std::optional<std::string> FindPath(const Json& from, const Json* target) {
@@ -153,7 +168,7 @@ absl::Status JsonField::Complain(std::string_view complaint) const {
 absl::StatusOr<JsonDocument> JsonDocument::Parse(std::string_view text) {
   TENON_ASSIGN_OR_RETURN(Json json, ParseJson(text));
   if (!json.is_object()) return InvalidArgument("expected a JSON object");
-  return JsonDocument(std::make_shared<const Json>(std::move(json)));
+  return JsonDocument(Share(std::move(json)));
 }
 
 absl::StatusOr<JsonDocument> JsonDocument::ReadFile(const std::string& path) {
@@ -161,7 +176,7 @@ absl::StatusOr<JsonDocument> JsonDocument::ReadFile(const std::string& path) {
   if (!json.is_object()) {
     return InvalidArgument(path, ": expected a JSON object");
   }
-  return JsonDocument(std::make_shared<const Json>(std::move(json)));
+  return JsonDocument(Share(std::move(json)));
 }
 
 }  // namespace tenon::gateway

@@ -24,7 +24,7 @@ class Case:
 
 
 def cap_memory(server: Server) -> None:
-    """From now on, an allocation past the allowance fails, which ends the server."""
+    """From now on, an allocation past the allowance fails."""
     pid = server.processes["tenon"].popen.pid
     cap = psutil.Process(pid).memory_info().data + MEMORY_ALLOWANCE
     resource.prlimit(pid, resource.RLIMIT_DATA, (cap, cap))

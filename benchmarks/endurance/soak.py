@@ -29,7 +29,7 @@ from tests.support.toy_model import write_toy_model
 MIB = 1 << 20
 # Deep enough for the server, not this program, to be what limits the rate.
 LAYERS = 48
-# The queue and the KV cache are small, so that both are full within seconds.
+# The queue is short, so that it is full within seconds.
 FLAGS = [
     "--device=cpu",
     "--threads=1",

@@ -22,7 +22,8 @@ void Fuzz(std::string_view input) {
   const std::string_view text = document->root()["text"].String().value_or("");
   std::vector<int32_t> ids =
       tokenizer->Encode(text).value_or(std::vector<int32_t>());
-  for (const int32_t id : ids) CHECK(id >= 0 && id < tokenizer->size()) << id;
+  // As in the library, a post-processor may add an id that has no token.
+  for (const int32_t id : ids) CHECK(id >= 0) << id;
 
   // A model can write tokens in an order that no text gives.
   for (const uint8_t byte : text) ids.push_back(byte % 16);

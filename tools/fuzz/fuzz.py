@@ -20,6 +20,8 @@ FUZZERS = {
 }
 # A template may spend its whole budget of steps, which is slow under the sanitizers.
 SECONDS_FOR_AN_INPUT = 120
+# See .bazelrc for the second.
+ASAN_OPTIONS = "handle_abort=1:detect_container_overflow=0"
 
 
 def fuzz(name: str, folder: Path, seconds: int) -> bool:
@@ -34,7 +36,7 @@ def fuzz(name: str, folder: Path, seconds: int) -> bool:
     with log.open("w") as output:
         result = subprocess.run(
             [str(ROOT / package / f"{name}_fuzzer"), *flags, str(corpus)],
-            env=os.environ | {"ASAN_OPTIONS": "handle_abort=1", "TMPDIR": str(folder)},
+            env=os.environ | {"ASAN_OPTIONS": ASAN_OPTIONS, "TMPDIR": str(folder)},
             stderr=output,
             check=False,
         )

@@ -32,7 +32,7 @@ Action Declare(CLI::App& app) {
   AddGatewayFlags(app, flags->options);
   return [flags]() -> absl::Status {
     TENON_RETURN_IF_ERROR(CheckGatewayOptions(flags->options));
-    TENON_ASSIGN_OR_RETURN(const RpcChannel channel,
+    TENON_ASSIGN_OR_RETURN(RpcChannel channel,
                            ConnectTo(flags->scheduler, flags->mutual_tls));
     TENON_ASSIGN_OR_RETURN(
         const std::string folder,

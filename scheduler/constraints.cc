@@ -43,7 +43,7 @@ bool NeedsMask(const Sequence& sequence) {
 
 void Constraints::SetHost(uint64_t client,
                           std::shared_ptr<grammar::Host> host) {
-  hosts_.try_emplace(client, std::move(host));
+  if (!hosts_.contains(client)) hosts_[client] = std::move(host);
 }
 
 absl::Status Constraints::Add(Sequence& sequence, const v1::Request& request,

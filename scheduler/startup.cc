@@ -18,10 +18,10 @@ namespace {
 
 constexpr std::string_view kKernels = "the kernel service";
 
-const absl::Status& StatusOf(const absl::Status& status) { return status; }
+absl::Status StatusOf(absl::Status status) { return status; }
 
 template <typename T>
-const absl::Status& StatusOf(const absl::StatusOr<T>& result) {
+absl::Status StatusOf(const absl::StatusOr<T>& result) {
   return result.status();
 }
 
@@ -30,7 +30,7 @@ auto Insist(std::string_view service, auto call) {
   decltype(call()) result;
   RetryWithBackoff(service, [&] {
     result = call();
-    const absl::Status& status = StatusOf(result);
+    const absl::Status status = StatusOf(result);
     const bool is_away =
         absl::IsUnavailable(status) || absl::IsCancelled(status) ||
         absl::IsDeadlineExceeded(status) || status == kernels::BusyError();

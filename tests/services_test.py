@@ -290,7 +290,7 @@ def test_any_service_can_start_last(tiny, last):
         for process in others:
             process.wait_for(r"^(Listening on|Waiting for)")
         if last != "gateway":
-            assert cluster.request("/health")[0] == 503
+            cluster.wait_for_health(503)
         assert complete(cluster.start_all())[0] == 200
 
 

@@ -72,6 +72,18 @@ def test_json_object_gives_an_object(server, fields):
     assert list(json.loads(choice["text"])) == ["port"]
 
 
+def test_a_format_that_was_seen_before_is_read_alike(server):
+    def reply(*names, **fields):
+        schema = {"properties": {n: {"const": 1} for n in names}, "required": sorted(names)}
+        wanted = json_schema(schema | {"type": "object"})
+        return server.complete(prompt="A", max_tokens=40, response_format=wanted, **fields)
+
+    for names in ["ab", "ba", "ab"]:
+        assert list(json.loads(reply(*names)["choices"][0]["text"])) == list(names)
+    with pytest.raises(RuntimeError, match="could cut short"):
+        reply("a", "b", stop="}")
+
+
 def test_a_bias_toward_white_space_cannot_make_a_reply_run_on(server):
     bias = {}
     for text in [" ", "  ", "    ", "\n", "\n\n", "\n  ", "\t", "\r"]:

@@ -153,7 +153,10 @@ cc_library(
 
 cc_library(
     name = "output_format",
-    srcs = ["output_format.cc"],
+    srcs = [
+        "format_cache.h",
+        "output_format.cc",
+    ],
     hdrs = ["output_format.h"],
     deps = [
         "//common:json",

@@ -28,6 +28,19 @@ absl::StatusOr<std::string> AddArguments(const OrderedJson& body,
                    SchemaRoot::kObject, grammar);
 }
 
+// For an answer that can call no tool.
+absl::Status ConstrainContent(JsonField body, const OrderedJson& ordered,
+                              const AnswerForm& form, GenerationSpec& spec) {
+  TENON_ASSIGN_OR_RETURN(const std::optional<FormatRules> written,
+                         ReadFormatRules(body, ordered));
+  if (!written) return absl::OkStatus();
+  spec.constraint = ConstrainAnswer(
+      {.thinking = form.thinking, .content = written->format.expression});
+  spec.constraint->grammar += written->rules;
+  spec.constraint->field = written->format.field;
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<AnswerForm> ChooseAnswerForm(const ToolUse& use,
@@ -52,13 +65,13 @@ absl::StatusOr<AnswerForm> ChooseAnswerForm(const ToolUse& use,
 absl::Status ReadChatConstraint(JsonField body, const OrderedJson& ordered,
                                 const ToolUse& use, const AnswerForm& form,
                                 GenerationSpec& spec) {
+  if (use.callable.empty()) return ConstrainContent(body, ordered, form, spec);
   Grammar grammar;
   TENON_ASSIGN_OR_RETURN(const std::optional<OutputFormat> format,
                          ReadOutputFormat(body, ordered, grammar));
   const bool binds_calls =
-      !use.callable.empty() &&
-      (use.required || !use.parallel ||
-       std::ranges::any_of(use.callable, &ToolUse::Tool::strict));
+      use.required || !use.parallel ||
+      std::ranges::any_of(use.callable, &ToolUse::Tool::strict);
   if (!format && !binds_calls) return absl::OkStatus();
 
   AllowedAnswers allowed{.thinking = form.thinking,

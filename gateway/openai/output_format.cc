@@ -4,13 +4,17 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include "absl/base/no_destructor.h"
+#include "absl/strings/str_cat.h"
 #include "common/json.h"
 #include "common/status.h"
 #include "gateway/constraints/ebnf.h"
 #include "gateway/constraints/schema_grammar.h"
 #include "gateway/constraints/text_grammar.h"
+#include "gateway/openai/format_cache.h"
 #include "gateway/text/ordered_json.h"
 #include "gateway/text/utf8.h"
 #include "nlohmann/json.hpp"
@@ -155,19 +159,40 @@ absl::StatusOr<std::optional<OutputFormat>> ReadOutputFormat(
   return OutputFormat{by_format + by_outputs, field};
 }
 
+absl::StatusOr<std::optional<FormatRules>> ReadFormatRules(
+    JsonField body, const OrderedJson& ordered) {
+  static absl::NoDestructor<FormatCache> cache;
+  std::string key;
+  for (const std::string_view field : {kResponseFormat, kStructuredOutputs}) {
+    if (body[field].present())
+      absl::StrAppend(&key, field, ordered[field].dump());
+  }
+  if (key.empty()) return std::nullopt;
+  if (std::optional<FormatRules> known = cache->Find(key)) {
+    TENON_RETURN_IF_ERROR(RefuseStopStrings(body, known->format.field));
+    return known;
+  }
+  Grammar grammar;
+  TENON_ASSIGN_OR_RETURN(const std::optional<OutputFormat> format,
+                         ReadOutputFormat(body, ordered, grammar));
+  if (!format) return std::nullopt;
+  FormatRules written = {*format, grammar.Text()};
+  cache->Add(std::move(key), written);
+  return written;
+}
+
 absl::StatusOr<std::optional<Constraint>> ReadOutputConstraint(
     JsonField body, std::string_view body_text) {
   if (!body[kResponseFormat].present() && !body[kStructuredOutputs].present()) {
     return std::nullopt;
   }
-  Grammar grammar;
-  TENON_ASSIGN_OR_RETURN(
-      const std::optional<OutputFormat> format,
-      ReadOutputFormat(body, ParseOrderedJson(body_text), grammar));
-  if (!format) return std::nullopt;
-  return Constraint{.grammar = absl::StrCat("root ::= ", format->expression,
-                                            "\n", grammar.Text()),
-                    .field = std::string(format->field)};
+  TENON_ASSIGN_OR_RETURN(const std::optional<FormatRules> written,
+                         ReadFormatRules(body, ParseOrderedJson(body_text)));
+  if (!written) return std::nullopt;
+  const auto& [format, rules] = *written;
+  return Constraint{
+      .grammar = absl::StrCat("root ::= ", format.expression, "\n", rules),
+      .field = std::string(format.field)};
 }
 
 }  // namespace tenon::gateway::openai

@@ -22,6 +22,11 @@ struct OutputFormat {
   std::string_view field;  // Which of the two asked for it.
 };
 
+struct FormatRules {
+  OutputFormat format;
+  std::string rules;  // Those that the expression refers to.
+};
+
 // For a request whose `field` demands a whole answer.
 absl::Status RefuseStopStrings(JsonField body, std::string_view field);
 
@@ -29,6 +34,10 @@ absl::Status RefuseStopStrings(JsonField body, std::string_view field);
 // is the same object as `body`, with the order of a schema's properties.
 absl::StatusOr<std::optional<OutputFormat>> ReadOutputFormat(
     JsonField body, const OrderedJson& ordered, Grammar& grammar);
+
+// The same, for a grammar that has no other rules. Recent results are kept.
+absl::StatusOr<std::optional<FormatRules>> ReadFormatRules(
+    JsonField body, const OrderedJson& ordered);
 
 // The same, for an answer that has nothing else. `body` is `body_text`, parsed.
 absl::StatusOr<std::optional<Constraint>> ReadOutputConstraint(

@@ -1,6 +1,7 @@
 """The four services on fixed loopback ports, so that each can die and return."""
 
 import socket
+import urllib.error
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -55,7 +56,13 @@ class Cluster(Server):
         process.wait()
 
     def wait_for_health(self, status: int) -> None:
-        wait_until(lambda: self.request("/health")[0] == status)
+        def has_status() -> bool:
+            try:
+                return self.request("/health")[0] == status
+            except urllib.error.URLError:  # The port is not open yet.
+                return False
+
+        wait_until(has_status)
 
     def channel(self, service: str, tls: grpc.ChannelCredentials | None = None) -> grpc.Channel:
         options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]

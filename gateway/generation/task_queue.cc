@@ -1,8 +1,7 @@
 #include "gateway/generation/task_queue.h"
 
+#include <mutex>
 #include <utility>
-
-#include "absl/synchronization/mutex.h"
 
 namespace tenon::gateway {
 
@@ -16,20 +15,22 @@ TaskQueue::TaskQueue(int num_threads) {
 }
 
 TaskQueue::~TaskQueue() {
-  const absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   closed_ = true;
+  news_.notify_all();
 }
 
 void TaskQueue::Post(Task task) {
-  const absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   tasks_.push_back(std::move(task));
+  news_.notify_one();
 }
 
 bool TaskQueue::RunOne() {
   Task task;
   {
-    const absl::MutexLock lock(mutex_,
-                               absl::Condition(this, &TaskQueue::HasNews));
+    std::unique_lock lock(mutex_);
+    news_.wait(lock, [this] { return closed_ || !tasks_.empty(); });
     if (closed_) return false;
     task = std::move(tasks_.front());
     tasks_.pop_front();

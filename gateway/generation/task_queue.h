@@ -1,13 +1,13 @@
 #ifndef TENON_GATEWAY_GENERATION_TASK_QUEUE_H_
 #define TENON_GATEWAY_GENERATION_TASK_QUEUE_H_
 
+#include <condition_variable>
 #include <deque>
+#include <mutex>
 #include <thread>
 #include <vector>
 
-#include "absl/base/thread_annotations.h"
 #include "absl/functional/any_invocable.h"
-#include "absl/synchronization/mutex.h"
 
 namespace tenon::gateway {
 
@@ -28,13 +28,11 @@ class TaskQueue {
   bool RunOne();
 
  private:
-  bool HasNews() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
-    return closed_ || !tasks_.empty();
-  }
-
-  absl::Mutex mutex_;
-  std::deque<Task> tasks_ ABSL_GUARDED_BY(mutex_);
-  bool closed_ ABSL_GUARDED_BY(mutex_) = false;
+  // Not Abseil's, whose prebuilt code ThreadSanitizer cannot follow.
+  std::mutex mutex_;
+  std::condition_variable news_;
+  std::deque<Task> tasks_;
+  bool closed_ = false;
   std::vector<std::jthread> threads_;
 };
 

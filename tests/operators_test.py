@@ -170,6 +170,13 @@ def test_numbers_follow_python(driver, graph):
     assert_close(driver.run(graph, outputs), expected)
 
 
+def test_and_and_or_of_integers_are_bitwise(driver, graph):
+    calls = [(name, a, b) for name in ("and_", "or_") for a, b in [(6, 3), (-7, 12), (True, 2)]]
+    outputs = [graph.call(f"_operator.{name}", {"a": a, "b": b})[0] for name, a, b in calls]
+    expected = [as_tensor(getattr(operator, name)(a, b)) for name, a, b in calls]
+    assert_close(driver.run(graph, outputs), expected)
+
+
 def test_lists_and_symbolic_sizes(driver, graph):
     x, y = f(3, 4), f(3, 2)
     (packed,) = graph.call("prim.ListPack", {"l0": graph.input(x), "l1": graph.weight(y)})

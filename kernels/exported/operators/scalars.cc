@@ -24,6 +24,16 @@ Scalar Calculate(Context& c, Scalar a, Scalar b) {
   return GivesBoolean(kFunction) ? Scalar(result.real != 0) : result;
 }
 
+// As in Python, only two booleans give a boolean.
+template <Function kFunction>
+Scalar CombineBits(Context& c, Scalar a, Scalar b) {
+  c.Expect(!IsFloat(a.dtype) && !IsFloat(b.dtype),
+           "a bitwise operation has a floating-point operand");
+  const int64_t bits = Apply<int64_t>(kFunction, a.integer, b.integer, 0);
+  const bool booleans = a.dtype == DType::kBool && b.dtype == DType::kBool;
+  return booleans ? Scalar(bits != 0) : Scalar(bits);
+}
+
 template <Function kRounding>
 Scalar ToInteger(Context& /*c*/, Scalar a) {
   if (!IsFloat(a.dtype)) return a.integer;
@@ -96,8 +106,8 @@ void AddScalars(OperatorTable& table) {
   table.Add("_operator.le", "a, b", Calculate<kLessEqual>);
   table.Add("_operator.gt", "a, b", Calculate<kGreater>);
   table.Add("_operator.ge", "a, b", Calculate<kGreaterEqual>);
-  table.Add("_operator.and_", "a, b", Calculate<kAnd>);
-  table.Add("_operator.or_", "a, b", Calculate<kOr>);
+  table.Add("_operator.and_", "a, b", CombineBits<kBitAnd>);
+  table.Add("_operator.or_", "a, b", CombineBits<kBitOr>);
   table.Add("_operator.neg", "a, b=0", Calculate<kNegate>);
   table.Add("torch.sym_not", "a, b=0", Calculate<kNot>);
   table.Add("torch.sym_min", "a, b", Calculate<kMinimum>);

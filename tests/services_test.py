@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import grpc
+import psutil
 import pytest
 import torch
 from google.protobuf import descriptor_pool, message_factory
@@ -329,6 +330,20 @@ def test_draining_ends_at_its_limit(tiny):
             send_signal(cluster, "scheduler", signal.SIGTERM)
             assert stuck.result(timeout=60)[0] == 503
         assert cluster.processes["scheduler"].wait() == 0
+
+
+def test_a_containers_first_process_obeys_sigterm_while_it_starts(tiny):
+    """The kernel drops a signal for which process 1 has no handler."""
+    contain = ["unshare", "--user", "--map-root-user", "--pid", "--kill-child"]
+    if not shutil.which("unshare") or subprocess.run([*contain, "true"]).returncode != 0:
+        pytest.skip("unshare cannot make a PID namespace here")
+    absent = Cluster(tiny).addresses
+    flags = [f"--{name}={absent[name]}" for name in ("planner", "kernels")]
+    with Process(*contain, ROOT / "scheduler/server", tiny, *flags) as container:
+        container.wait_for("(Waiting) for the kernel service")
+        (scheduler,) = psutil.Process(container.popen.pid).children()
+        scheduler.terminate()
+        assert container.wait() == 128 + signal.SIGTERM
 
 
 # Access

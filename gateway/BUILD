@@ -124,6 +124,7 @@ cc_test(
     srcs = [
         "chat_test.cc",
         "completions_test.cc",
+        "constraints_test.cc",
         "faults_test.cc",
         "generate_text_test.cc",
         "intake_test.cc",

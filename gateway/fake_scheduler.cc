@@ -23,6 +23,7 @@ class FakeScheduler::Connection : public scheduler::Connection {
   Connection(FakeScheduler& owner, Listener listener) : owner_(owner) {
     const absl::MutexLock lock(owner_.mutex_);
     owner_.listener_ = std::move(listener);
+    owner_.num_vocabularies_ = 0;
   }
 
   ~Connection() override {
@@ -32,7 +33,11 @@ class FakeScheduler::Connection : public scheduler::Connection {
 
   void Send(scheduler::v1::GenerateRequest message) override {
     const absl::MutexLock lock(owner_.mutex_);
-    owner_.inbox_.push_back(std::move(message));
+    if (message.has_vocabulary()) {
+      ++owner_.num_vocabularies_;
+    } else {
+      owner_.inbox_.push_back(std::move(message));
+    }
   }
 
  private:
@@ -85,6 +90,16 @@ scheduler::v1::GenerateRequest FakeScheduler::Receive() {
 bool FakeScheduler::has_unread_messages() {
   const absl::MutexLock lock(mutex_);
   return HasMessage();
+}
+
+int FakeScheduler::num_vocabularies() {
+  const absl::MutexLock lock(mutex_);
+  return num_vocabularies_;
+}
+
+void FakeScheduler::AwaitVocabulary() {
+  const absl::MutexLock lock(mutex_);
+  Await(mutex_, absl::Condition(this, &FakeScheduler::HasVocabulary));
 }
 
 }  // namespace tenon::gateway

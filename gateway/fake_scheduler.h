@@ -27,10 +27,14 @@ class FakeScheduler {
                        const std::vector<float>& vector);
   void Close(const absl::Status& status);
 
-  // Waits for the next message that the gateway sends.
+  // Waits for the next message that the gateway sends, but for a vocabulary.
   scheduler::v1::GenerateRequest Receive();
 
   bool has_unread_messages();
+
+  // How many have come on the current connection.
+  int num_vocabularies();
+  void AwaitVocabulary();
 
  private:
   class Connection;
@@ -41,8 +45,12 @@ class FakeScheduler {
   bool HasMessage() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
     return !inbox_.empty();
   }
+  bool HasVocabulary() const ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return num_vocabularies_ > 0;
+  }
 
   absl::Mutex mutex_;
+  int num_vocabularies_ ABSL_GUARDED_BY(mutex_) = 0;
   std::optional<scheduler::Connection::Listener> listener_
       ABSL_GUARDED_BY(mutex_);
   std::deque<scheduler::v1::GenerateRequest> inbox_ ABSL_GUARDED_BY(mutex_);

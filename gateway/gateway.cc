@@ -189,6 +189,7 @@ class Gateway::Impl {
 
   void Tick() {
     dispatcher_.Connect();
+    dispatcher_.PrepareIfIdle(TimePoint::clock::now());
     const bool ready = CheckHealth().ok();
     if (grpc_server_ && std::exchange(grpc_ready_, ready) != ready) {
       grpc_server_->SetServing(ready);

@@ -60,7 +60,6 @@ class ToolsTest : public GatewayTest {
     Start(
         "limits { max_sequence_length: 999 vocabulary_size: 300 "
         "takes_constraints: true }");
-    EXPECT_TRUE(scheduler_.Receive().has_vocabulary());
   }
 
   // `more` starts with a comma.

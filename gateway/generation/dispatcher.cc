@@ -1,5 +1,7 @@
 #include "gateway/generation/dispatcher.h"
 
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -17,6 +19,8 @@ namespace tenon::gateway {
 namespace {
 
 namespace v1 = scheduler::v1;
+
+constexpr std::chrono::seconds kIdleTimeBeforePreparing(1);
 
 absl::Status FailureOf(const v1::Finish& finish,
                        std::string_view constraint_field) {
@@ -72,6 +76,12 @@ void Dispatcher::Connect() {
   connection_ = connector_(std::move(listener));
 }
 
+void Dispatcher::PrepareIfIdle(TimePoint now) {
+  if (jobs_.empty() && now - idle_since_ >= kIdleTimeBeforePreparing) {
+    SendVocabularyOnce();
+  }
+}
+
 std::optional<Dispatcher::Ticket> Dispatcher::Submit(
     Generation generation, std::unique_ptr<GenerationSink> sink,
     TimePoint arrival) {
@@ -98,6 +108,10 @@ std::optional<Dispatcher::Ticket> Dispatcher::Submit(
          {.arrival = arrival, .prompt_tokens = request.prompt_size()}});
     if (choice % job.n == 0) job.usage.prompt_tokens += request.prompt_size();
   }
+  if (std::ranges::any_of(generation.message.requests(),
+                          &v1::Request::has_constraint)) {
+    SendVocabularyOnce();
+  }
   unread_.emplace_back(ticket, std::move(generation.lease));
   connection_->Send(std::move(generation.message));
   return ticket;
@@ -114,7 +128,8 @@ void Dispatcher::OnResponse(const v1::GenerateResponse& response) {
   const TimePoint now = TimePoint::clock::now();
   if (response.has_limits()) {
     limits_ = response.limits();
-    SendVocabulary();
+    owes_vocabulary_ = tokenizer_ != nullptr && limits_->takes_constraints();
+    idle_since_ = now;
     observer_.OnConnected();
   }
   if (response.has_stats()) observer_.OnStats(response.stats(), now);
@@ -122,9 +137,8 @@ void Dispatcher::OnResponse(const v1::GenerateResponse& response) {
   SendCancellations();
 }
 
-// Now, so that the first constraint does not wait for it to be prepared.
-void Dispatcher::SendVocabulary() {
-  if (tokenizer_ == nullptr || !limits_->takes_constraints()) return;
+void Dispatcher::SendVocabularyOnce() {
+  if (!std::exchange(owes_vocabulary_, false)) return;
   v1::GenerateRequest message;
   *message.mutable_vocabulary() = DescribeVocabulary(*tokenizer_, *limits_);
   connection_->Send(std::move(message));
@@ -180,6 +194,7 @@ void Dispatcher::OnClosed(const absl::Status& status) {
     job->sink->OnEnd(limits_.status());
   }
   connection_.reset();
+  owes_vocabulary_ = false;
   unread_.clear();
   observer_.OnDisconnected(status);
 }
@@ -203,6 +218,7 @@ void Dispatcher::EndJob(Job& job, const absl::Status& status) {
     job.sink->OnEnd(status);
   }
   jobs_.erase(jobs_.find(job.ticket));
+  idle_since_ = TimePoint::clock::now();
 }
 
 void Dispatcher::SendCancellations() {

@@ -38,6 +38,11 @@ class Dispatcher {
   // Opens a connection, unless one is open or being opened.
   void Connect();
 
+  // Has the scheduler prepare the vocabulary for constraints, if it has had no
+  // work for a while. That takes a core from any step that runs beside it, so
+  // otherwise it waits for the first constraint. Call it a few times a second.
+  void PrepareIfIdle(TimePoint now);
+
   // The model's limits, or Unavailable while the scheduler has not answered on
   // the current connection.
   const absl::StatusOr<scheduler::v1::Limits>& limits() const {
@@ -57,7 +62,7 @@ class Dispatcher {
   struct Job;
 
   void OnResponse(const scheduler::v1::GenerateResponse& response);
-  void SendVocabulary();
+  void SendVocabularyOnce();
   void OnOutput(const scheduler::v1::Output& output, TimePoint now);
   void OnClosed(const absl::Status& status);
   void EndChoice(Job& job, int choice, SequenceEnd end, TimePoint now);
@@ -70,6 +75,9 @@ class Dispatcher {
   DispatchObserver& observer_;
   const Tokenizer* tokenizer_;
   absl::StatusOr<scheduler::v1::Limits> limits_;
+  bool owes_vocabulary_ = false;
+  // When the connection opened or the last job ended.
+  TimePoint idle_since_;
 
   // A job's requests have consecutive ids, of which the first is its ticket.
   uint64_t next_id_ = 1;

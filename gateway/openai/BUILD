@@ -33,6 +33,7 @@ cc_library(
     deps = [
         ":chat_answer",
         ":generation_request",
+        ":output_format",
         ":request_fields",
         ":tool_fields",
         "//common:status",

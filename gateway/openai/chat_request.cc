@@ -11,6 +11,7 @@
 #include "common/status.h"
 #include "gateway/generation/chat_prompt.h"
 #include "gateway/openai/chat_answer.h"
+#include "gateway/openai/output_format.h"
 #include "gateway/openai/request_fields.h"
 #include "gateway/openai/tool_fields.h"
 #include "gateway/text/ordered_json.h"
@@ -214,6 +215,7 @@ absl::StatusOr<ChatRequest> ReadChatRequest(JsonField body,
   if (const JsonField field = body[spec.max_tokens_field]; field.present()) {
     TENON_ASSIGN_OR_RETURN(spec.max_tokens, field.Integer(1, INT32_MAX));
   }
+  TENON_RETURN_IF_ERROR(CheckSchemaSizes(body));
   TENON_ASSIGN_OR_RETURN(const ToolUse tools,
                          ReadToolUse(body, config.dialect));
   OrderedJson ordered = ParseOrderedJson(body_text);

@@ -24,6 +24,7 @@ namespace {
 
 constexpr std::string_view kResponseFormat = "response_format";
 constexpr std::string_view kStructuredOutputs = "structured_outputs";
+constexpr size_t kMaxSchemaValues = 200'000;
 // The limits on a body do not reach into its strings.
 constexpr size_t kMaxSchemaStringBytes = 1 << 20;
 
@@ -134,6 +135,17 @@ Expression ReadStructuredOutputs(JsonField outputs, const OrderedJson& ordered,
 
 }  // namespace
 
+absl::Status CheckSchemaSizes(JsonField body) {
+  for (const JsonField field :
+       {body[kResponseFormat], body[kStructuredOutputs], body["tools"]}) {
+    if (field.HasMoreValuesThan(kMaxSchemaValues)) {
+      return field.Invalid("is too complex: it has more than ",
+                           kMaxSchemaValues, " JSON values");
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status RefuseStopStrings(JsonField body, std::string_view field) {
   const JsonField stop = body["stop"];
   if (!stop.is_string() && !stop.at(0).present()) return absl::OkStatus();
@@ -186,6 +198,7 @@ absl::StatusOr<std::optional<Constraint>> ReadOutputConstraint(
   if (!body[kResponseFormat].present() && !body[kStructuredOutputs].present()) {
     return std::nullopt;
   }
+  TENON_RETURN_IF_ERROR(CheckSchemaSizes(body));
   TENON_ASSIGN_OR_RETURN(const std::optional<FormatRules> written,
                          ReadFormatRules(body, ParseOrderedJson(body_text)));
   if (!written) return std::nullopt;

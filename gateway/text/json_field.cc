@@ -1,5 +1,6 @@
 #include "gateway/text/json_field.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -49,6 +50,15 @@ std::optional<std::string> FindPath(const Json& from, const Json* target) {
   return std::nullopt;
 }
 
+// Takes one from `room` for each value. False if it runs out.
+bool Fits(const Json& json, size_t& room) {
+  if (room == 0) return false;
+  --room;
+  return !json.is_structured() ||
+         std::all_of(json.begin(), json.end(),
+                     [&](const Json& child) { return Fits(child, room); });
+}
+
 }  // namespace
 
 absl::Status BlameField(std::string_view field, absl::Status status) {
@@ -86,6 +96,10 @@ bool JsonField::is_object() const { return present() && value_->is_object(); }
 bool JsonField::Equals(std::string_view json) const {
   const absl::StatusOr<Json> other = ParseJson(json);
   return present() && other.ok() && *value_ == *other;
+}
+
+bool JsonField::HasMoreValuesThan(size_t limit) const {
+  return present() && !Fits(*value_, limit);
 }
 
 absl::StatusOr<bool> JsonField::Bool() const {

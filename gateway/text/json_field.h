@@ -41,6 +41,8 @@ class JsonField {
   bool is_array() const;
   bool is_object() const;
   bool Equals(std::string_view json) const;
+  // Counts itself and all that it holds, and stops at the limit.
+  bool HasMoreValuesThan(size_t limit) const;
 
   // Each fails if the value is absent, of another type or out of range.
   absl::StatusOr<bool> Bool() const;

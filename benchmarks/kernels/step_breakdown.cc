@@ -33,7 +33,7 @@ namespace tenon::kernels {
 namespace {
 
 constexpr char kUsage[] =
-    R"(Usage: step_breakdown FOLDER cpu|cuda [--deterministic] STEP...
+    R"(Usage: step_breakdown FOLDER cpu|cuda [--deterministic] [--bf16-products] STEP...
 
 A STEP is SEQUENCESxCONTEXTxFRESH: 128x1024x1 decodes 128 sequences, and
 4x2048x2048 reads four prompts. Each line of output has, between tabs, the step,
@@ -192,13 +192,16 @@ absl::Status BreakDown(const std::string& folder, const BackendOptions& options,
 
 absl::Status Main(std::vector<std::string> arguments) {
   const bool deterministic = std::erase(arguments, "--deterministic") != 0;
+  const bool bf16_products = std::erase(arguments, "--bf16-products") != 0;
   if (arguments.size() < 3) return InvalidArgument(kUsage);
   std::vector<Work> works;
   for (size_t i = 2; i < arguments.size(); ++i) {
     TENON_ASSIGN_OR_RETURN(works.emplace_back(), ParseWork(arguments[i]));
   }
   return BreakDown(arguments[0],
-                   {.device = arguments[1], .deterministic = deterministic},
+                   {.device = arguments[1],
+                    .deterministic = deterministic,
+                    .bf16_products = bf16_products},
                    works);
 }
 

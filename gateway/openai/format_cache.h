@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <optional>
 #include <string>
-#include <utility>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/container/flat_hash_map.h"
@@ -24,7 +23,7 @@ class FormatCache {
     return found->second;
   }
 
-  void Add(std::string key, const FormatRules& value) {
+  void Add(const std::string& key, const FormatRules& value) {
     const size_t bytes = kEntryBytes + key.size() + value.rules.size();
     if (bytes > kMaxBytes / 8) return;
     const absl::MutexLock lock(mutex_);
@@ -32,7 +31,7 @@ class FormatCache {
       entries_.clear();
       bytes_ = 0;
     }
-    if (entries_.emplace(std::move(key), value).second) bytes_ += bytes;
+    if (entries_.emplace(key, value).second) bytes_ += bytes;
   }
 
  private:

@@ -189,7 +189,7 @@ absl::StatusOr<std::optional<FormatRules>> ReadFormatRules(
                          ReadOutputFormat(body, ordered, grammar));
   if (!format) return std::nullopt;
   FormatRules written = {*format, grammar.Text()};
-  cache->Add(std::move(key), written);
+  cache->Add(key, written);
   return written;
 }
 

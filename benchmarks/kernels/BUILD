@@ -29,6 +29,7 @@ cc_binary(
     deps = [
         ":ceilings_source",
         "//common:byte_size",
+        "//kernels/cpu:fetch_tuner",
         "//kernels/cpu:thread_pool",
         "//kernels/host:resources",
         "@deps//:benchmark_main",

@@ -11,6 +11,7 @@
 #include "benchmark/benchmark.h"
 #include "common/byte_size.h"
 #include "hwy/cache_control.h"
+#include "kernels/cpu/fetch_tuner.h"
 #include "kernels/cpu/thread_pool.h"
 #include "kernels/host/resources.h"
 
@@ -29,10 +30,9 @@ namespace hn = hwy::HWY_NAMESPACE;
 constexpr hn::ScalableTag<float> kFloats;
 
 // Reads `streams` equal parts side by side, a cache line at a time.
-float Read(const float* data, int64_t count, int streams) {
+float Read(const float* data, int64_t count, int streams, int ahead_bytes) {
   constexpr int kLine = 16;
-  constexpr int kAheadInAll = 384;
-  const int ahead = kAheadInAll / streams;
+  const int ahead = ahead_bytes / sizeof(float) / streams;
   auto seen = hn::Zero(kFloats);
   const int64_t part = count / streams;
   for (int64_t i = 0; i < part; i += kLine) {
@@ -73,11 +73,13 @@ HWY_AFTER_NAMESPACE();
 namespace tenon {
 namespace {
 
+using kernels::cpu::FetchTuner;
+
 HWY_EXPORT(Read);
 HWY_EXPORT(MultiplyAndAdd);
 
-// Processors differ in how many streams keep their memory system busiest; the
-// best of these is the ceiling.
+// Processors differ in how many streams keep their memory system busiest, and
+// fetched how far ahead; the best of these is the ceiling.
 void ReadMemory(benchmark::State& state) {
   constexpr int64_t kTaskFloats = 2 * kMiB / sizeof(float);
   constexpr int kTasks = 512;
@@ -91,16 +93,17 @@ void ReadMemory(benchmark::State& state) {
   for (auto _ : state) {
     pool.Run(kTasks, [&](int task, int /*thread*/) {
       float seen = HWY_DYNAMIC_DISPATCH(Read)(data.get() + task * kTaskFloats,
-                                              kTaskFloats, state.range(0));
+                                              kTaskFloats, state.range(0),
+                                              state.range(1));
       benchmark::DoNotOptimize(seen);
     });
   }
   state.SetBytesProcessed(state.iterations() * kBytes);
 }
 BENCHMARK(ReadMemory)
-    ->ArgName("streams")
-    ->RangeMultiplier(2)
-    ->Range(1, 8)
+    ->ArgNames({"streams", "ahead"})
+    ->ArgsProduct({{1, 2, 4, 8},
+                   {FetchTuner::kNearBytes, FetchTuner::kFarBytes}})
     ->UseRealTime();
 
 void FusedMultiplyAdd(benchmark::State& state) {

@@ -27,6 +27,23 @@ cc_test(
     ],
 )
 
+cc_library(
+    name = "fetch_tuner",
+    srcs = ["fetch_tuner.cc"],
+    hdrs = ["fetch_tuner.h"],
+    visibility = ["//benchmarks/kernels:__pkg__"],
+)
+
+cc_test(
+    name = "fetch_tuner_test",
+    size = "small",
+    srcs = ["fetch_tuner_test.cc"],
+    deps = [
+        ":fetch_tuner",
+        "@deps//:gtest_main",
+    ],
+)
+
 # Highway compiles these once for each instruction set, by including them again.
 VECTOR_SOURCES = [
     "attention.cc",
@@ -63,6 +80,7 @@ cc_library(
     ],
     visibility = ["//kernels/exported/cpu:__pkg__"],
     deps = [
+        ":fetch_tuner",
         ":logit_adjustment",
         ":thread_pool",
         "//common:activation",
@@ -86,6 +104,7 @@ cc_library(
     visibility = ["//kernels:__subpackages__"],
     deps = [
         ":cpu_ops",
+        ":fetch_tuner",
         ":thread_pool",
         "//common:status",
         "//kernels:backend",

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/status.h"
 #include "kernels/cpu/cpu_ops.h"
+#include "kernels/cpu/fetch_tuner.h"
 #include "kernels/cpu/kv_pages.h"
 #include "kernels/cpu/panels.h"
 #include "kernels/cpu/thread_pool.h"
@@ -89,8 +90,7 @@ class CpuBackend : public HostBackend {
           absl::StrCat(pool_.num_threads(), " threads need a workspace of ",
                        needed, " bytes"));
     }
-    const Threads threads = {
-        .pool = &pool_, .workspace = reinterpret_cast<float*>(workspace.data)};
+    const Threads threads = ThreadsWith(workspace);
     if (bf16_products_ && std::holds_alternative<MatMulOp>(op)) {
       return MakeHostKernel(
           [product = std::get<MatMulOp>(op), threads](const StepShape& shape) {
@@ -112,7 +112,7 @@ class CpuBackend : public HostBackend {
 
   std::shared_ptr<exported::Device> CreateExportedDevice(
       Workspace workspace) override {
-    return cpu::CreateExportedDevice(*this, pool_, workspace);
+    return cpu::CreateExportedDevice(*this, ThreadsWith(workspace), workspace);
   }
 
  private:
@@ -126,8 +126,15 @@ class CpuBackend : public HostBackend {
     return info;
   }
 
+  Threads ThreadsWith(Workspace workspace) {
+    return {.pool = &pool_,
+            .workspace = reinterpret_cast<float*>(workspace.data),
+            .fetch_tuner = &fetch_tuner_};
+  }
+
   const bool bf16_products_;
   ThreadPool pool_;
+  FetchTuner fetch_tuner_;
 };
 
 }  // namespace

@@ -13,6 +13,7 @@
 #include "absl/functional/function_ref.h"
 #include "common/byte_size.h"
 #include "common/index.h"
+#include "kernels/cpu/fetch_tuner.h"
 #include "kernels/cpu/thread_pool.h"
 #include "kernels/ops.h"
 
@@ -30,6 +31,7 @@ inline constexpr int64_t kWeightRowMultiple = 32;
 struct Threads {
   ThreadPool* pool;
   float* workspace;
+  FetchTuner* fetch_tuner;
 
   float* Scratch(int thread) const {
     return workspace + thread * kScratchFloats;

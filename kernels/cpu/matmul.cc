@@ -3,6 +3,7 @@
 // Bf16Pair for a weight, a term is two of the product's, and op.k counts those.
 
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -31,10 +32,6 @@ constexpr int kBlockRows = 96;
 constexpr int kBlockPanels = 4;
 constexpr int kBlockColumns = kBlockPanels * kPanelWidth;
 constexpr int kBlockDepth = 24576 / (kPanelWidth * 2);
-
-// How far ahead to fetch in a single pass over the weights, over all streams.
-// More is slower: it holds up the lines that are needed first.
-constexpr int kStreamAheadBytes = 1536;
 
 template <int kRows, typename Weight>
 HWY_NOINLINE void MultiplyPanels(const Product<Weight>& product, int panels,
@@ -244,14 +241,15 @@ void MultiplyInBlocks(const MatMulOp& op, int64_t m, const Threads& threads) {
 // Finishes the columns of kStreams panels, from `first` on and `gap` apart.
 template <int kRows, int kStreams, typename Weight>
 HWY_NOINLINE void MultiplyStreams(const MatMulOp& op, int64_t first,
-                                  int64_t gap, float* scratch) {
+                                  int64_t gap, int ahead_bytes,
+                                  float* scratch) {
   Product<Weight> product = {
       .panels = static_cast<const Weight*>(op.b.data),
       .panel_stride = op.k * kPanelWidth,
       .depth = op.k,
       .sums = static_cast<float*>(op.d.data),
       .sums_stride = op.d.leading_stride,
-      .fetch_offset = kStreamAheadBytes / kStreams / sizeof(Weight),
+      .fetch_offset = ahead_bytes / int{kStreams * sizeof(Weight)},
       .fetch_step = kPanelWidth};
   SelectRows(op, {.rows = kRows}, 0, scratch, product);
   const auto column = [=](int s) { return (first + s * gap) * kPanelWidth; };
@@ -269,7 +267,7 @@ HWY_NOINLINE void MultiplyStreams(const MatMulOp& op, int64_t first,
   }
 }
 
-// With rows for one tile, memory sets the pace. A core reads several long
+// With rows for one tile, memory sets the pace. Some cores read several long
 // streams a third faster than one, so the weights are cut into equal parts that
 // are read side by side: each task takes the next panel of each.
 template <int kRows, typename Weight>
@@ -277,17 +275,21 @@ void StreamWeights(const MatMulOp& op, const Threads& threads) {
   constexpr int kStreams = kRows == 1 ? 3 : TileVectors(kRows) / 2;
   const int64_t panels = op.n / kPanelWidth;
   const int64_t part = panels / kStreams;
-  threads.pool->Run(part + panels % kStreams,
-                    [&op, &threads, part](int task, int thread) HWY_ATTR {
-                      float* const scratch = threads.Scratch(thread);
-                      if (task < part) {
-                        MultiplyStreams<kRows, kStreams, Weight>(op, task, part,
-                                                                 scratch);
-                      } else {
-                        MultiplyStreams<kRows, 1, Weight>(
-                            op, task + part * (kStreams - 1), 0, scratch);
-                      }
-                    });
+  const int ahead = threads.fetch_tuner->ahead_bytes();
+  const auto multiply = [&op, &threads, part, ahead](int task,
+                                                     int thread) HWY_ATTR {
+    float* const scratch = threads.Scratch(thread);
+    if (task < part) {
+      MultiplyStreams<kRows, kStreams, Weight>(op, task, part, ahead, scratch);
+    } else {
+      MultiplyStreams<kRows, 1, Weight>(op, task + part * (kStreams - 1), 0,
+                                        ahead, scratch);
+    }
+  };
+  const auto start = std::chrono::steady_clock::now();
+  threads.pool->Run(part + panels % kStreams, multiply);
+  threads.fetch_tuner->Record(op.n * op.k * sizeof(Weight),
+                              std::chrono::steady_clock::now() - start);
 }
 
 template <typename Weight>

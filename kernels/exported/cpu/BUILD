@@ -75,7 +75,7 @@ cc_library(
         ":winograd",
         "//common:status",
         "//kernels:backend",
-        "//kernels/cpu:thread_pool",
+        "//kernels/cpu:cpu_ops",
         "//kernels/exported:definitions",
         "//kernels/exported:device",
     ],

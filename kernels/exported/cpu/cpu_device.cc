@@ -116,10 +116,8 @@ Fault Dispatch(const primitive::Attention& p, const Threads& threads) {
 
 class CpuDevice : public exported::Device {
  public:
-  CpuDevice(Backend& backend, ThreadPool& pool, Workspace workspace)
-      : Device(backend, workspace),
-        threads_{&pool, reinterpret_cast<float*>(workspace.data)},
-        onednn_(pool) {}
+  CpuDevice(Backend& backend, const Threads& threads, Workspace workspace)
+      : Device(backend, workspace), threads_(threads), onednn_(*threads.pool) {}
 
   absl::Status Run(const exported::Primitive& primitive) override {
     return exported::ToStatus(std::visit(
@@ -166,9 +164,9 @@ class CpuDevice : public exported::Device {
 }  // namespace
 
 std::shared_ptr<exported::Device> CreateExportedDevice(Backend& backend,
-                                                       ThreadPool& pool,
+                                                       const Threads& threads,
                                                        Workspace workspace) {
-  return std::make_shared<CpuDevice>(backend, pool, workspace);
+  return std::make_shared<CpuDevice>(backend, threads, workspace);
 }
 
 }  // namespace tenon::kernels::cpu

@@ -4,13 +4,13 @@
 #include <memory>
 
 #include "kernels/backend.h"
-#include "kernels/cpu/thread_pool.h"
+#include "kernels/cpu/cpu_ops.h"
 
 namespace tenon::kernels::cpu {
 
-// Backend::CreateExportedDevice for the CPU back end, whose pool this is.
+// Backend::CreateExportedDevice for the CPU back end, whose threads these are.
 std::shared_ptr<exported::Device> CreateExportedDevice(Backend& backend,
-                                                       ThreadPool& pool,
+                                                       const Threads& threads,
                                                        Workspace workspace);
 
 }  // namespace tenon::kernels::cpu

@@ -7,7 +7,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
+#include "absl/container/fixed_array.h"
 #include "common/float_convert.h"
 #include "common/index.h"
 #include "kernels/cpu/cpu_ops.h"
@@ -32,6 +34,11 @@ constexpr int kBlockRows = 96;
 constexpr int kBlockPanels = 4;
 constexpr int kBlockColumns = kBlockPanels * kPanelWidth;
 constexpr int kBlockDepth = 24576 / (kPanelWidth * 2);
+
+// Rounded rows up to this long stay in scratch memory for the next block.
+constexpr int kKeptPairs = 4096;
+static_assert(kBlockRows * (kBlockColumns + kKeptPairs + kLineFloats) <=
+              kScratchFloats);
 
 template <int kRows, typename Weight>
 HWY_NOINLINE void MultiplyPanels(const Product<Weight>& product, int panels,
@@ -78,6 +85,8 @@ struct Block {
   int rows;
   int64_t first_column;
   int columns;
+  // The thread's last task had the same rows.
+  bool repeats_rows;
 };
 
 float Element(const MatMulOp::Operand& operand, int64_t batch, int64_t row,
@@ -105,11 +114,16 @@ void SelectRows(const MatMulOp& op, const Block& block, int64_t k,
            (block.first_row + row) * op.a.leading_stride;
   };
   if constexpr (std::is_same_v<Weight, Bf16Pair>) {
-    product.a = scratch;
-    product.a_stride = RoundUp(product.depth, kLanes);
+    const bool keeps = op.k <= kKeptPairs;
+    float* const rounded = keeps ? scratch + k : scratch;
+    product.a = rounded;
+    // An odd number of lines spreads the rows over the cache's sets.
+    product.a_stride =
+        (CeilDiv(keeps ? op.k : product.depth, kLineFloats) | 1) * kLineFloats;
+    if (keeps && block.repeats_rows) return;
     for (int row = 0; row < block.rows; ++row) {
       RoundToPairs(plain_row(row) + 2 * k, product.depth,
-                   scratch + row * product.a_stride);
+                   rounded + row * product.a_stride);
     }
     return;
   }
@@ -226,6 +240,7 @@ void MultiplyInBlocks(const MatMulOp& op, int64_t m, const Threads& threads) {
   const auto start_of = [=](int64_t index) {
     return std::min(m, tiles * index / down * kMaxTileRows);
   };
+  absl::FixedArray<int64_t> last_rows(threads.pool->num_threads(), -1);
   threads.pool->Run(op.batch * down * across, [&](int task,
                                                   int thread) HWY_ATTR {
     const int64_t index = task / across % down;
@@ -234,6 +249,8 @@ void MultiplyInBlocks(const MatMulOp& op, int64_t m, const Threads& threads) {
                    .first_column = task % across * kBlockColumns};
     block.rows = start_of(index + 1) - block.first_row;
     block.columns = std::min<int64_t>(kBlockColumns, op.n - block.first_column);
+    block.repeats_rows =
+        std::exchange(last_rows[thread], task / across) == task / across;
     ComputeBlock<Weight>(op, block, threads.Scratch(thread));
   });
 }

@@ -236,23 +236,26 @@ void MultiplyInBlocks(const MatMulOp& op, int64_t m, const Threads& threads) {
   // around this one, and so in its cache.
   const int64_t tiles = CeilDiv(m, kMaxTileRows);
   const int64_t down = CeilDiv(m, kBlockRows);
-  const int64_t across = CeilDiv(op.n, kBlockColumns);
+  // With one row of blocks, narrow ones share the work out more evenly, and a
+  // thread waits less for its first weights.
+  const int width = down == 1 ? std::min(kBlockColumns, 64) : kBlockColumns;
+  const int64_t across = CeilDiv(op.n, width);
   const auto start_of = [=](int64_t index) {
     return std::min(m, tiles * index / down * kMaxTileRows);
   };
   absl::FixedArray<int64_t> last_rows(threads.pool->num_threads(), -1);
-  threads.pool->Run(op.batch * down * across, [&](int task,
-                                                  int thread) HWY_ATTR {
-    const int64_t index = task / across % down;
-    Block block = {.batch = task / across / down,
-                   .first_row = start_of(index),
-                   .first_column = task % across * kBlockColumns};
-    block.rows = start_of(index + 1) - block.first_row;
-    block.columns = std::min<int64_t>(kBlockColumns, op.n - block.first_column);
-    block.repeats_rows =
-        std::exchange(last_rows[thread], task / across) == task / across;
-    ComputeBlock<Weight>(op, block, threads.Scratch(thread));
-  });
+  threads.pool->Run(
+      op.batch * down * across, [&](int task, int thread) HWY_ATTR {
+        const int64_t index = task / across % down;
+        Block block = {.batch = task / across / down,
+                       .first_row = start_of(index),
+                       .first_column = task % across * width};
+        block.rows = start_of(index + 1) - block.first_row;
+        block.columns = std::min<int64_t>(width, op.n - block.first_column);
+        block.repeats_rows =
+            std::exchange(last_rows[thread], task / across) == task / across;
+        ComputeBlock<Weight>(op, block, threads.Scratch(thread));
+      });
 }
 
 // Finishes the columns of kStreams panels, from `first` on and `gap` apart.

@@ -137,6 +137,7 @@ cc_test(
         ":generate_text",
         "//common:status",
         "//common:status_testing",
+        "//gateway/generation:dispatcher",
         "//gateway/monitoring:metrics",
         "//gateway/monitoring:monitor",
         "//gateway/openai:errors",

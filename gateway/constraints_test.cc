@@ -1,10 +1,16 @@
 // What the gateway does for a constraint before the scheduler compiles it.
 
+#include <chrono>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "gateway/gateway_fixture.h"
+#include "gateway/generation/dispatcher.h"
+#include "gateway/tokenizer/tokenizer.h"
 
 namespace tenon::gateway {
 namespace {
@@ -37,6 +43,40 @@ TEST_F(GatewayTest, AnIdleGatewaySendsTheVocabularyAhead) {
   EXPECT_EQ(scheduler_.num_vocabularies(), 1);
 }
 
+class SilentSink : public GenerationSink {
+  absl::Status OnDelta(const Delta& /*delta*/) override { return {}; }
+  void OnEnd(const absl::StatusOr<Usage>& /*result*/) override {}
+};
+
+TEST_F(GatewayTest, TheVocabularyDoesNotCompeteWithAPlainRequest) {
+  const Tokenizer tokenizer =
+      Tokenizer::Load(options_.checkpoint_folder + "/tokenizer.json").value();
+  DispatchObserver observer;
+  std::vector<Task> tasks;
+  Dispatcher dispatcher(
+      scheduler_.connector(),
+      [&](Task task) { tasks.push_back(std::move(task)); }, observer,
+      &tokenizer);
+  const TimePoint start = TimePoint::clock::now();
+  dispatcher.Connect();
+  scheduler_.Reply(kLimitsWithConstraints);
+  for (Task& task : tasks) std::move(task)();
+  dispatcher.PrepareIfIdle(start);
+  EXPECT_EQ(scheduler_.num_vocabularies(), 0);
+
+  Generation plain;
+  plain.message.add_requests()->add_prompt('a');
+  const auto ticket = dispatcher.Submit(std::move(plain),
+                                        std::make_unique<SilentSink>(), start);
+  const TimePoint later = start + std::chrono::hours(1);
+  dispatcher.PrepareIfIdle(later);
+  EXPECT_EQ(scheduler_.num_vocabularies(), 0);
+
+  dispatcher.Cancel(ticket.value());
+  dispatcher.PrepareIfIdle(later);
+  EXPECT_EQ(scheduler_.num_vocabularies(), 1);
+}
+
 // A schema that has `count` + 3 values, nearly all of which demand nothing.
 std::string SchemaWithExamples(int count) {
   std::string schema = R"({"type": "null", "examples": [0)";
@@ -66,10 +106,14 @@ TEST_F(GatewayTest, LimitsTheValuesInAFieldThatHoldsSchemas) {
                           R"("json_schema": {"schema": )", schema, "}}")),
         400, "response_format", kExcess);
   }
-  ExpectRefusal(body(absl::StrCat(
-                    R"("tools": [{"function": {"name": "f", "parameters": )",
-                    schema, "}}]")),
-                400, "tools", kExcess);
+  for (const char* route : {"/tokenize", "/v1/chat/completions"}) {
+    route_ = route;
+    ExpectRefusal(
+        absl::StrCat(R"({"messages": [{"role": "user", "content": "a"}], )",
+                     R"("tools": [{"function": {"name": "f", "parameters": )",
+                     schema, "}}]}"),
+        400, "tools", kExcess);
+  }
   route_ = "/v1/completions";
   EXPECT_TRUE(SubmitOne(outputs(199'996)).has_constraint());
 }

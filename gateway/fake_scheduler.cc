@@ -35,9 +35,13 @@ class FakeScheduler::Connection : public scheduler::Connection {
     const absl::MutexLock lock(owner_.mutex_);
     if (message.has_vocabulary()) {
       ++owner_.num_vocabularies_;
-    } else {
-      owner_.inbox_.push_back(std::move(message));
+      return;
     }
+    for (const scheduler::v1::Request& request : message.requests()) {
+      CHECK(!request.has_constraint() || owner_.num_vocabularies_ > 0)
+          << "A constraint came before the vocabulary";
+    }
+    owner_.inbox_.push_back(std::move(message));
   }
 
  private:

@@ -193,6 +193,7 @@ absl::StatusOr<ChatPrompt> ReadPrompt(JsonField body, OrderedJson& ordered,
 absl::StatusOr<std::string> ReadChatPrompt(JsonField body,
                                            std::string_view body_text,
                                            const TextConfig& config) {
+  TENON_RETURN_IF_ERROR(CheckSchemaSizes(body));
   TENON_RETURN_IF_ERROR(ReadToolUse(body, config.dialect).status());
   OrderedJson ordered = ParseOrderedJson(body_text);
   TENON_ASSIGN_OR_RETURN(ChatPrompt prompt, ReadPrompt(body, ordered, config));

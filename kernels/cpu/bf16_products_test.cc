@@ -78,7 +78,7 @@ TEST_P(Bf16ProductsTest, GiveARowTheSameBitsInAnyBatch) {
 
 INSTANTIATE_TEST_SUITE_P(Shapes, Bf16ProductsTest,
                          testing::Values(std::pair(160, 1610),
-                                         std::pair(160, 8200),
+                                         std::pair(160, 16400),
                                          std::pair(150, 88), std::pair(32, 2)));
 
 TEST(Bf16ProductsFallbackTest, AnOddDepthStaysInFloat32) {

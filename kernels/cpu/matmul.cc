@@ -35,9 +35,10 @@ constexpr int kBlockPanels = 4;
 constexpr int kBlockColumns = kBlockPanels * kPanelWidth;
 constexpr int kBlockDepth = 24576 / (kPanelWidth * 2);
 
-// Rounded rows up to this long stay in scratch memory for the next block.
-constexpr int kKeptPairs = 4096;
-static_assert(kBlockRows * (kBlockColumns + kKeptPairs + kLineFloats) <=
+// Rounded rows stay in scratch memory for the next block, up to this many
+// pairs.
+constexpr int kKeptPairs = kBlockRows * 4096;
+static_assert(kKeptPairs + kBlockRows * (kBlockColumns + 2 * kLineFloats) <=
               kScratchFloats);
 
 template <int kRows, typename Weight>
@@ -114,7 +115,7 @@ void SelectRows(const MatMulOp& op, const Block& block, int64_t k,
            (block.first_row + row) * op.a.leading_stride;
   };
   if constexpr (std::is_same_v<Weight, Bf16Pair>) {
-    const bool keeps = op.k <= kKeptPairs;
+    const bool keeps = block.rows * op.k <= kKeptPairs;
     float* const rounded = keeps ? scratch + k : scratch;
     product.a = rounded;
     // An odd number of lines spreads the rows over the cache's sets.

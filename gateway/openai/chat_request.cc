@@ -193,9 +193,9 @@ absl::StatusOr<ChatPrompt> ReadPrompt(JsonField body, OrderedJson& ordered,
 absl::StatusOr<std::string> ReadChatPrompt(JsonField body,
                                            std::string_view body_text,
                                            const TextConfig& config) {
-  TENON_RETURN_IF_ERROR(CheckSchemaSizes(body));
+  TENON_ASSIGN_OR_RETURN(OrderedJson ordered,
+                         ParseBodyInOrder(body, body_text));
   TENON_RETURN_IF_ERROR(ReadToolUse(body, config.dialect).status());
-  OrderedJson ordered = ParseOrderedJson(body_text);
   TENON_ASSIGN_OR_RETURN(ChatPrompt prompt, ReadPrompt(body, ordered, config));
   return std::move(prompt.text);
 }
@@ -216,10 +216,10 @@ absl::StatusOr<ChatRequest> ReadChatRequest(JsonField body,
   if (const JsonField field = body[spec.max_tokens_field]; field.present()) {
     TENON_ASSIGN_OR_RETURN(spec.max_tokens, field.Integer(1, INT32_MAX));
   }
-  TENON_RETURN_IF_ERROR(CheckSchemaSizes(body));
+  TENON_ASSIGN_OR_RETURN(OrderedJson ordered,
+                         ParseBodyInOrder(body, body_text));
   TENON_ASSIGN_OR_RETURN(const ToolUse tools,
                          ReadToolUse(body, config.dialect));
-  OrderedJson ordered = ParseOrderedJson(body_text);
   TENON_ASSIGN_OR_RETURN(ChatPrompt prompt, ReadPrompt(body, ordered, config));
   spec.prompts.emplace_back(std::move(prompt.text));
   // With no functions to choose from, these two choices ask for plain text.

@@ -135,7 +135,8 @@ Expression ReadStructuredOutputs(JsonField outputs, const OrderedJson& ordered,
 
 }  // namespace
 
-absl::Status CheckSchemaSizes(JsonField body) {
+absl::StatusOr<OrderedJson> ParseBodyInOrder(JsonField body,
+                                             std::string_view body_text) {
   for (const JsonField field :
        {body[kResponseFormat], body[kStructuredOutputs], body["tools"]}) {
     if (field.HasMoreValuesThan(kMaxSchemaValues)) {
@@ -143,7 +144,7 @@ absl::Status CheckSchemaSizes(JsonField body) {
                            kMaxSchemaValues, " JSON values");
     }
   }
-  return absl::OkStatus();
+  return ParseOrderedJson(body_text);
 }
 
 absl::Status RefuseStopStrings(JsonField body, std::string_view field) {
@@ -198,9 +199,10 @@ absl::StatusOr<std::optional<Constraint>> ReadOutputConstraint(
   if (!body[kResponseFormat].present() && !body[kStructuredOutputs].present()) {
     return std::nullopt;
   }
-  TENON_RETURN_IF_ERROR(CheckSchemaSizes(body));
+  TENON_ASSIGN_OR_RETURN(const OrderedJson ordered,
+                         ParseBodyInOrder(body, body_text));
   TENON_ASSIGN_OR_RETURN(const std::optional<FormatRules> written,
-                         ReadFormatRules(body, ParseOrderedJson(body_text)));
+                         ReadFormatRules(body, ordered));
   if (!written) return std::nullopt;
   const auto& [format, rules] = *written;
   return Constraint{

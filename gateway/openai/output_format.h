@@ -27,9 +27,10 @@ struct FormatRules {
   std::string rules;  // Those that the expression refers to.
 };
 
-// Call it before a body is parsed again with its order, which would take most
-// of a second for the largest.
-absl::Status CheckSchemaSizes(JsonField body);
+// Parses `body` again, with the order of its members. That would take most of a
+// second for the largest schemas, so it refuses those first.
+absl::StatusOr<OrderedJson> ParseBodyInOrder(JsonField body,
+                                             std::string_view body_text);
 
 // For a request whose `field` demands a whole answer.
 absl::Status RefuseStopStrings(JsonField body, std::string_view field);

@@ -16,8 +16,8 @@ class FetchTuner {
  public:
   static constexpr int kNearBytes = 1536;
   static constexpr int kFarBytes = 6144;
-  // Enough to see a difference of 5 % among products of several shapes, on a
-  // shared host.
+  // Enough to see a difference of a tenth among products of several shapes, on
+  // a shared host.
   static constexpr int kTrials = 4096;
 
   // For the next product, over all of its streams.

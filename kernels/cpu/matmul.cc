@@ -86,7 +86,7 @@ struct Block {
   int rows;
   int64_t first_column;
   int columns;
-  // The thread's last task had the same rows.
+  // The thread's last task rounded the same rows to bf16.
   bool repeats_rows;
 };
 
@@ -253,8 +253,10 @@ void MultiplyInBlocks(const MatMulOp& op, int64_t m, const Threads& threads) {
                        .first_column = task % across * width};
         block.rows = start_of(index + 1) - block.first_row;
         block.columns = std::min<int64_t>(width, op.n - block.first_column);
-        block.repeats_rows =
-            std::exchange(last_rows[thread], task / across) == task / across;
+        if constexpr (std::is_same_v<Weight, Bf16Pair>) {
+          block.repeats_rows =
+              std::exchange(last_rows[thread], task / across) == task / across;
+        }
         ComputeBlock<Weight>(op, block, threads.Scratch(thread));
       });
 }

@@ -258,6 +258,15 @@ pytest_test(
 )
 
 pytest_test(
+    name = "service_access_test",
+    size = "medium",
+    data = [
+        ":servers",
+        "//tests/support:cluster",
+    ],
+)
+
+pytest_test(
     name = "services_test",
     size = "large",
     data = [

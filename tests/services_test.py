@@ -1,6 +1,5 @@
-"""The services in processes of their own: start-up, faults, draining and access."""
+"""The services in processes of their own: start-up, faults and draining."""
 
-import json
 import shutil
 import signal
 import subprocess
@@ -8,11 +7,10 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-import grpc
 import psutil
 import pytest
 import torch
-from google.protobuf import descriptor_pool, message_factory
+from google.protobuf import descriptor_pool
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
@@ -20,15 +18,9 @@ from transformers import AutoModel, BertConfig
 
 from tests.support.answers import ask
 from tests.support.checkpoints import write_checkpoint, write_llama
-from tests.support.cluster import SERVICES, Cluster
+from tests.support.cluster import NAMES, SERVICES, Cluster, complete, post
 from tests.support.server import ROOT, Process, wait_until
 from tests.support.toy_model import write_toy_model
-
-NAMES = {
-    "kernels": "tenon.kernels.v1.Kernels",
-    "planner": "tenon.planner.v1.Planner",
-    "scheduler": "tenon.scheduler.v1.Scheduler",
-}
 
 
 @pytest.fixture(scope="module")
@@ -45,11 +37,6 @@ def archive(tmp_path_factory):
     path = tmp_path_factory.mktemp("archive") / "model.pt2"
     torch.export.save(torch.export.export(module, (torch.ones(4, 2),), dynamic_shapes=shapes), path)
     return path
-
-
-def post(cluster, path, **body):
-    status, text = cluster.request(path, json.dumps(body).encode())
-    return status, json.loads(text)
 
 
 def infer(cluster, rows=3):
@@ -76,13 +63,6 @@ def held_by_frozen_kernels(cluster, call):
     pool.shutdown(wait=False)
     wait_until(lambda: future.done() or open_requests(cluster) > 0)
     yield future
-
-
-def refusal(service, *flags):
-    """Returns what a service that must not start says."""
-    with Process(ROOT / service / "server", *flags) as process:
-        assert process.wait() != 0
-    return "".join(process.log)
 
 
 # Faults
@@ -221,11 +201,6 @@ def test_an_exported_graph_survives_and_needs_no_planner(archive):
         assert infer(cluster) == small
 
 
-def complete(cluster):
-    status, body = post(cluster, "/v1/completions", model="model", prompt=[1], temperature=0)
-    return status, body.get("choices", body)
-
-
 @pytest.fixture(params=["decoder", "exported"])
 def model_and_call(request):
     if request.param == "decoder":
@@ -344,166 +319,3 @@ def test_a_containers_first_process_obeys_sigterm_while_it_starts(tiny):
         (scheduler,) = psutil.Process(container.popen.pid).children()
         scheduler.terminate()
         assert container.wait() == 128 + signal.SIGTERM
-
-
-# Access
-
-
-@pytest.fixture(scope="module")
-def pem(tmp_path_factory):
-    """The folder of two authorities, and of certificates that they have signed."""
-    folder = tmp_path_factory.mktemp("pem")
-
-    def make(name, *options):
-        key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
-        files = ["-keyout", f"{name}.key", "-out", f"{name}.crt", "-subj", f"/CN={name}"]
-        command = ["openssl", "req", "-x509", "-days", "1", *key, *files, *options]
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-
-    make("ca")
-    make("other-ca")
-    for name, authority, host in (
-        ("service", "ca", "IP:127.0.0.1,DNS:localhost"),
-        ("misnamed", "ca", "DNS:elsewhere.invalid"),
-        ("stranger", "other-ca", "IP:127.0.0.1"),
-    ):
-        signer = ["-CA", f"{authority}.crt", "-CAkey", f"{authority}.key"]
-        extensions = ["-addext", f"subjectAltName={host}", "-addext", "basicConstraints=CA:FALSE"]
-        make(name, *signer, *extensions)
-    for name in ("service.crt", "service.key", "ca.crt"):
-        text = (folder / name).read_bytes().replace(b"\n", b"\r\n")
-        (folder / f"windows-{name}").write_bytes(b"\xef\xbb\xbf" + text + b"\r\n")
-    encrypt = ["openssl", "pkey", "-in", "service.key", "-aes128", "-passout", "pass:secret"]
-    subprocess.run([*encrypt, "-out", "locked.key"], cwd=folder, check=True)
-    return folder
-
-
-def mtls(pem, cert="service.crt", key="service.key", ca="ca.crt"):
-    return [f"--mtls-cert={pem / cert}", f"--mtls-key={pem / key}", f"--mtls-ca={pem / ca}"]
-
-
-def test_mutual_tls_admits_only_certificates_of_the_authority(tiny, pem):
-    def client(*files):
-        return grpc.ssl_channel_credentials(*((pem / f).read_bytes() for f in ("ca.crt", *files)))
-
-    flags = dict.fromkeys(SERVICES, mtls(pem))
-    flags["scheduler"] = mtls(pem, "windows-service.crt", "windows-service.key", "windows-ca.crt")
-    with Cluster(tiny, **flags) as cluster:
-        assert complete(cluster.start_all())[0] == 200
-        for service in NAMES:
-            member = client("service.key", "service.crt")
-            assert cluster.grpc_health(service, tls=member) == "SERVING"
-            for outsider in (None, client(), client("stranger.key", "stranger.crt")):
-                assert cluster.grpc_health(service, tls=outsider) == "UNAVAILABLE"
-
-
-@pytest.mark.parametrize("name", ["stranger", "misnamed"])
-def test_a_service_says_why_it_distrusts_another(tiny, pem, name):
-    with Cluster(tiny) as cluster:
-        cluster.start("kernels", mtls(pem, f"{name}.crt", f"{name}.key")).wait_for("^(Listening)")
-        scheduler = cluster.start("scheduler", mtls(pem))
-        scheduler.wait_for(r"^Waiting for the kernel service: .*(certificate)")
-
-
-def test_mutual_tls_works_on_unix_sockets(tiny, pem, tmp_path, monkeypatch):
-    # A socket's path must be short.
-    monkeypatch.chdir(tmp_path)
-    peers = ["--kernels=unix:k", "--planner=unix:p"]
-    with (
-        Process(ROOT / "kernels/server", "--listen=unix:k", "--device=cpu", *mtls(pem)),
-        Process(ROOT / "planner/server", "--listen=unix:p", *mtls(pem)),
-        Process(ROOT / "scheduler/server", tiny, "--listen=unix:s", *peers, *mtls(pem)) as last,
-    ):
-        assert last.wait_for(r"^Listening on (\S+)") == "unix:s"
-
-
-@pytest.mark.parametrize(
-    ("files", "message"),
-    [
-        ({"cert": "missing.crt"}, "missing.crt: No such file"),
-        ({"cert": "service.key"}, "service.key holds no certificate"),
-        ({"key": "locked.key"}, "locked.key holds no unencrypted private key"),
-        ({"key": "stranger.key"}, "stranger.key does not belong to the certificate"),
-        ({"ca": "ca.key"}, "ca.key holds no certificate"),
-    ],
-)
-def test_a_bad_tls_file_is_named(pem, files, message):
-    assert message in refusal("planner", "--listen=127.0.0.1:0", *mtls(pem, **files))
-
-
-def test_listening_beyond_loopback_needs_tls_or_a_flag(tiny, pem):
-    # It is loopback in fact, in a form that the services do not trust.
-    listen = "--listen=[::ffff:127.0.0.1]:0"
-    with Cluster(tiny) as cluster:
-        peers = [f"--{name}={cluster.addresses[name]}" for name in ("kernels", "planner")]
-        for service, *arguments in (["planner"], ["kernels"], ["scheduler", tiny, *peers]):
-            assert "needs mutual TLS" in refusal(service, *arguments, listen)
-    for flags in (["--allow-insecure-listen"], mtls(pem)):
-        assert "--model-root" in refusal("kernels", listen, *flags)
-        with Process(ROOT / "kernels/server", listen, f"--model-root={tiny}", *flags) as process:
-            process.wait_for("^(Listening)")
-
-
-def test_incomplete_or_senseless_flags_are_refused(tiny, pem):
-    assert "--mtls-ca" in refusal("planner", "--listen=127.0.0.1:0", *mtls(pem)[:2])
-    assert "not a folder" in refusal("kernels", "--listen=127.0.0.1:0", f"--model-root={tiny}/none")
-    assert "seconds" in refusal("planner", "--listen=127.0.0.1:0", "--drain-timeout-s=nan")
-
-
-def test_a_model_root_holds_the_hub_caches_links(tiny, tmp_path):
-    snapshot = shutil.copytree(tiny, tmp_path / "snapshots/abc")
-    (tmp_path / "blobs").mkdir()
-    (snapshot / "model.safetensors").rename(tmp_path / "blobs/123")
-    (snapshot / "model.safetensors").symlink_to("../../blobs/123")
-    with Cluster(snapshot, kernels=[f"--model-root={tmp_path}"]) as cluster:
-        assert complete(cluster.start_all())[0] == 200
-        cluster.kill("scheduler")
-        cluster.kill("kernels")
-        cluster.start("kernels", [f"--model-root={snapshot}"])
-        scheduler = cluster.start("scheduler")
-        assert scheduler.wait() == 1
-        assert "symbolic links" in scheduler.log[-1]
-
-
-def load_code(cluster, method, path):
-    """Has the kernel service load a program that is empty but for a weight's file."""
-    with cluster.channel("kernels") as channel:
-        pool = descriptor_pool.DescriptorPool(ProtoReflectionDescriptorDatabase(channel))
-        declared = pool.FindServiceByName(NAMES["kernels"]).methods_by_name[method]
-        stored = {"path": str(path)}
-        program = {
-            "Load": {"weights": [{"parts": [{"stored": stored}]}]},
-            "LoadExported": {"graph": {"values": [{"weight": stored}]}},
-        }[method]
-        request = message_factory.GetMessageClass(declared.input_type)(program=program)
-        with pytest.raises(grpc.RpcError) as caught:
-            channel.unary_unary(f"/{NAMES['kernels']}/{method}")(request.SerializeToString())
-        return caught.value.code().name
-
-
-@pytest.mark.parametrize("method", ["Load", "LoadExported"])
-def test_no_path_leads_out_of_the_model_root(tiny, tmp_path, method):
-    root, beside = tmp_path / "models", tmp_path / "models-private"
-    for folder in (root, beside):
-        shutil.copytree(tiny, folder)
-    (root / "link").symlink_to(beside / "model.safetensors")
-    (root / "folder").symlink_to(beside)
-    outside = [
-        beside / "model.safetensors",
-        root / "../models-private/model.safetensors",
-        root / "link",
-        root / "folder/model.safetensors",
-        root / "none/../link",
-        root / "config.json",
-        "",
-    ]
-    with Cluster(tiny) as cluster:
-        cluster.start("kernels", [f"--model-root={root}"]).wait_for("^(Listening)")
-        # It passes the root, and is then refused as a program.
-        assert load_code(cluster, method, root / "model.safetensors") == "INVALID_ARGUMENT"
-        assert {load_code(cluster, method, path) for path in outside} == {"PERMISSION_DENIED"}
-
-        cluster.kill("kernels")
-        cluster.start("kernels").wait_for("^(Listening)")
-        assert load_code(cluster, method, root / "link") == "INVALID_ARGUMENT"
-        assert load_code(cluster, method, root / "config.json") == "PERMISSION_DENIED"

@@ -1,9 +1,11 @@
 """The four services on fixed loopback ports, so that each can die and return."""
 
+import json
 import socket
 import urllib.error
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
@@ -11,6 +13,12 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from tests.support.server import ROOT, Process, Server, wait_until
 
 SERVICES = ("kernels", "planner", "scheduler", "gateway")
+# Of those that speak gRPC.
+NAMES = {
+    "kernels": "tenon.kernels.v1.Kernels",
+    "planner": "tenon.planner.v1.Planner",
+    "scheduler": "tenon.scheduler.v1.Scheduler",
+}
 
 
 class Cluster(Server):
@@ -90,3 +98,13 @@ class Cluster(Server):
             self.kill(service)
             # pytest shows this if the test has failed.
             print(f"--- {service}\n{''.join(process.log)}")
+
+
+def post(cluster: Cluster, path: str, **body: Any) -> tuple[int, Any]:
+    status, text = cluster.request(path, json.dumps(body).encode())
+    return status, json.loads(text)
+
+
+def complete(cluster: Cluster) -> tuple[int, Any]:
+    status, body = post(cluster, "/v1/completions", model="model", prompt=[1], temperature=0)
+    return status, body.get("choices", body)

@@ -19,10 +19,11 @@ PASSED = Path.home() / ".cache/tenon/clang-tidy"
 
 
 def fingerprint(arguments: list[str]) -> str:
+    options = [word for word in arguments[1 : arguments.index("-o")] if word != "-c"]
     # Comments stay, since NOLINT is one.
-    command = [*arguments[: arguments.index("-o")], "-E", "-P", "-C", "-MF", os.devnull]
+    preprocessing = ["clang", *options, "-E", "-P", "-C", "-w", "-MF", os.devnull]
     digest = hashlib.sha256(" ".join(arguments).encode())
-    digest.update(subprocess.run(["clang", *command[1:]], capture_output=True).stdout)
+    digest.update(subprocess.check_output(preprocessing))
     for settings in (".clang-tidy", "tools/env/lint.txt"):
         digest.update(Path(settings).read_bytes())
     return digest.hexdigest()

@@ -26,6 +26,7 @@ relocatable_archive(
         "//planner:server": "bin/tenon-planner",
         "//scheduler:server": "bin/tenon-scheduler",
         "//tools/release:cuda_notice": "share/doc/tenon/licenses/cuda/",
+        "@flashinfer//:licenses": "share/doc/tenon/licenses/flashinfer/",
         "@xgrammar//:licenses": "share/doc/tenon/licenses/xgrammar/",
     },
     folder = RELEASE,

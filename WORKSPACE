@@ -17,13 +17,13 @@ local_repository(
     path = "tools/offline_rules",
 )
 
-load("//tools:repositories.bzl", "build_environment", "cuda_toolkit", "cutlass_headers", "libfuzzer_library", "program_environment", "xgrammar_library")
+load("//tools:repositories.bzl", "build_environment", "cuda_toolkit", "flashinfer_headers", "libfuzzer_library", "program_environment", "xgrammar_library")
 
 build_environment(name = "deps")
 
 cuda_toolkit(name = "cuda")
 
-cutlass_headers(name = "cutlass")
+flashinfer_headers(name = "flashinfer")
 
 xgrammar_library(name = "xgrammar")
 

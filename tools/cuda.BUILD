@@ -40,17 +40,6 @@ cc_library(
     deps = [":runtime"],
 )
 
-# CUDA's standard library, for headers of CUTLASS that host code includes.
-cc_library(
-    name = "cccl",
-    hdrs = glob(
-        ["include/cccl/cuda/**"],
-        allow_empty = True,
-    ),
-    includes = ["include/cccl"],
-    deps = [":runtime"],
-)
-
 cc_library(
     name = "cublaslt",
     linkopts = [

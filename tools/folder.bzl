@@ -26,7 +26,7 @@ def unity_source(name, srcs, testonly = False):
     )
     return name + ".unity.cc"
 
-def folder_library(name, deps, exclude = [], vector_srcs = [], copts = [], local_defines = [], testonly = False, **kwargs):
+def folder_library(name, deps, exclude = [], vector_srcs = [], hopper_srcs = [], tiled_srcs = [], copts = [], local_defines = [], testonly = False, **kwargs):
     """A cc_library of the folder's headers and its C++ and CUDA sources, but for tests and fuzzers.
 
     Args:
@@ -34,6 +34,8 @@ def folder_library(name, deps, exclude = [], vector_srcs = [], copts = [], local
       deps: cc_library targets.
       exclude: The files that belong to other targets.
       vector_srcs: The sources that Highway compiles once for each instruction set, by including them again.
+      hopper_srcs: The CUDA sources that instantiate FlashInfer's kernels, for compute capability 9.0 alone.
+      tiled_srcs: The CUDA sources that use ForTile. The target NAME_all_tiles has their objects for the sweep.
       copts: As in cc_library.
       local_defines: As in cc_library.
       testonly: As in cc_library.
@@ -43,9 +45,23 @@ def folder_library(name, deps, exclude = [], vector_srcs = [], copts = [], local
     srcs = native.glob(["*.cc"], ["*_fuzzer.cc", "*_test.cc"] + exclude + vector_srcs, allow_empty = True)
     if len(srcs) > 1:
         srcs = [unity_source(name, srcs, testonly)]
+    all_tiles = []
     for kernel in native.glob(["*.cu"], exclude, allow_empty = True):
+        attributes = {"deps": deps, "hdrs": hdrs, "src": kernel}
+        if kernel in hopper_srcs:
+            attributes.update(deps = deps + ["@flashinfer"], for_hopper = True)
         srcs.append(kernel.replace(".", "_"))
-        cuda_object(name = srcs[-1], src = kernel, hdrs = hdrs, deps = deps)
+        cuda_object(name = srcs[-1], **attributes)
+        if kernel in tiled_srcs:
+            all_tiles.append(srcs[-1] + "_all_tiles")
+            cuda_object(name = all_tiles[-1], defines = ["TENON_ALL_TILES"], tags = ["manual"], **attributes)
+    if all_tiles:
+        native.filegroup(
+            name = name + "_all_tiles",
+            srcs = all_tiles,
+            tags = ["manual"],
+            visibility = ["//kernels/cuda/tuning:__pkg__"],
+        )
     if vector_srcs:
         local_defines = local_defines + ["'HWY_DISABLED_TARGETS=({})'".format(_SKIPPED_VECTOR_TARGETS)]
     native.cc_library(

@@ -147,23 +147,30 @@ libfuzzer_library = repository_rule(
     },
 )
 
-def _cutlass_headers_impl(ctx):
-    ctx.symlink(_ensure_environment(ctx) + "/include", "include")
-    ctx.file("BUILD", executable = False, content = """
-cc_library(
-    name = "cute",
-    hdrs = glob(["include/cute/**", "include/cutlass/*", "include/cutlass/arch/*", "include/cutlass/detail/*", "include/cutlass/platform/*"]),
-    includes = ["include"],
-    visibility = ["//visibility:public"],
-    deps = ["@cuda//:cccl"],
-)
-""")
+def _flashinfer_headers_impl(ctx):
+    if _find_cuda(ctx):
+        (wheel,) = ctx.path(_ensure_environment(ctx) + "/sources").readdir()
+        ctx.symlink(wheel, "wheel.zip")
+        ctx.extract("wheel.zip", "wheel")
+        data = "wheel/flashinfer/data/"
+        licenses = "wheel/" + wheel.basename.replace("-py3-none-any.whl", ".dist-info/licenses/")
+        _run(ctx, ["mv", data + "cccl", data + "cutlass", data + "include", licenses + "LICENSE", licenses + "NOTICE", "."])
+        ctx.delete("wheel")
 
-cutlass_headers = repository_rule(
-    doc = "NVIDIA's CuTe, out of the environment of tools/env/cutlass.txt.",
-    implementation = _cutlass_headers_impl,
+        # The wheel has these two notices only in its headers.
+        for name, header in {
+            "CUTLASS": "cutlass/include/cutlass/version.h",
+            "FlashAttention": "include/flashinfer/attention/hopper/prefill_sm90.cuh",
+        }.items():
+            ctx.file("LICENSE." + name, ctx.read(header, watch = "no").partition("*/")[0] + "*/\n", executable = False)
+    ctx.template("BUILD", ctx.attr._template, executable = False)
+
+flashinfer_headers = repository_rule(
+    doc = "FlashInfer, CUTLASS and CCCL, out of the wheel that tools/env/flashinfer.txt pins.",
+    implementation = _flashinfer_headers_impl,
     attrs = {
-        "spec": attr.label(default = "//tools:env/cutlass.txt"),
+        "spec": attr.label(default = "//tools:env/flashinfer.txt"),
         "_ensure": attr.label(default = "//tools:env/ensure"),
+        "_template": attr.label(default = "//tools:flashinfer.BUILD"),
     },
 )

@@ -44,6 +44,12 @@ def test_widening_an_8_bit_cache_takes_fewer_instructions_than_attending(counts,
     assert counts[f"{work} in {cached}", unit] < 2 * counts[work, unit]
 
 
+@pytest.mark.parametrize("size", [64, 128, 256])
+def test_flashinfer_prefills_in_fewer_instructions_than_our_kernel(counts, size):
+    work, unit = f"prefill, heads of {size}", "instructions per MFLOP"
+    assert counts[f"FlashInfer's {work}", unit] < counts[work, unit]
+
+
 def test_a_long_context_among_short_ones_is_shared_evenly(counts):
     work = "decode, one context of 32k among 127 of 128"
     assert counts[work, "busiest block over the mean"] < 2

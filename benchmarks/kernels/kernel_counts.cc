@@ -41,7 +41,7 @@ struct Heads {
 // cache holds zeros, which take the same instructions as any other numbers.
 absl::StatusOr<Launches> Attend(Backend& backend, Heads heads,
                                 const std::vector<int>& contexts, int fresh,
-                                DType cached = DType::kBF16) {
+                                DType cached = DType::kBF16, AttentionRules rules = {}) {
   OpRig rig(backend, DType::kBF16);
   const int sequences = std::ssize(contexts);
   const int tokens = sequences * fresh;
@@ -56,9 +56,10 @@ absl::StatusOr<Launches> Attend(Backend& backend, Heads heads,
       cached, OpRig::kPageSize, heads.kv, heads.size};
   const int columns = heads.queries * heads.size;
   return Run(rig, AttentionOp{rig.step(), cache, rig.Input(tokens, columns),
-                              0.1, rig.Output(tokens, columns, rig.dtype())});
+                              0.1, rig.Output(tokens, columns, rig.dtype()), rules});
 }
 
+// Of our own kernels. A window, however wide, keeps FlashInfer's from the work.
 absl::Status CountHeadSizes(Backend& backend,
                             std::vector<KernelCount>& counts) {
   constexpr int kQueryHeads = 4;
@@ -71,7 +72,7 @@ absl::Status CountHeadSizes(Backend& backend,
     for (const auto& [size, cached] : kCaches) {
       TENON_ASSIGN_OR_RETURN(
           const Launches launches,
-          Attend(backend, {kQueryHeads, 1, size}, {kContext}, fresh, cached));
+          Attend(backend, {kQueryHeads, 1, size}, {kContext}, fresh, cached, {.window = kContext}));
       const double flops =
           4 * (kContext - (fresh - 1) / 2.0) * fresh * kQueryHeads * size;
       std::string work =
@@ -80,6 +81,19 @@ absl::Status CountHeadSizes(Backend& backend,
       counts.push_back(
           {work, "instructions per MFLOP", Total(launches) / flops * 1e6});
     }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CountFlashInfer(Backend& backend, std::vector<KernelCount>& counts) {
+  // It fills tiles of 128 and of 192.
+  constexpr int kTokens = 1152;
+  for (const int size : {64, 128, 256}) {
+    TENON_ASSIGN_OR_RETURN(const Launches launches,
+                           Attend(backend, {1, 1, size}, {kTokens}, kTokens));
+    const double flops = 4 * (kTokens + 1) / 2.0 * kTokens * size;
+    counts.push_back({absl::StrCat("FlashInfer's prefill, heads of ", size),
+                      "instructions per MFLOP", Total(launches) / flops * 1e6});
   }
   return absl::OkStatus();
 }
@@ -174,7 +188,7 @@ int64_t InstructionsOf(const LaunchRecord& launch) {
 
 absl::StatusOr<std::vector<KernelCount>> CountKernels(Backend& backend) {
   std::vector<KernelCount> counts;
-  for (const auto count : {CountHeadSizes, CountMixedLengths,
+  for (const auto count : {CountHeadSizes, CountFlashInfer, CountMixedLengths,
                            CountQuantizedMatMuls, CountSampling})
     TENON_RETURN_IF_ERROR(count(backend, counts));
   return counts;

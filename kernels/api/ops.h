@@ -29,12 +29,16 @@ struct StepShape {
   int32_t num_outputs = 0;
   // The most tokens in one chunk.
   int32_t longest_chunk = 0;
+  // The fewest tokens in a chunk that has several, or 0 if none has.
+  int32_t shortest_prefill = 0;
   // The largest first_position + num_tokens.
   int32_t longest_context = 0;
   // Whether a sequence starts behind a prefix that it shares. Another chunk of
   // this very step may be writing the end of that prefix.
   bool starts_from_prefix = false;
   bool has_drafts = false;
+  // Whether a chunk has an image whose tokens all see one another.
+  bool has_bidirectional_tile = false;
 
   // Whether each chunk brings one token and has one output. Only a draft then
   // reads what another chunk writes.

@@ -14,7 +14,7 @@ folder_library(
     ],
     visibility = [
         "//benchmarks/kernels:__pkg__",
-        "//kernels/cuda/emulator:__pkg__",
+        "//kernels/cuda:__subpackages__",
         "//tests/cuda:__pkg__",
     ],
     deps = [
@@ -30,6 +30,7 @@ folder_library(
         "//kernels/cuda/recurrent",
         "//kernels/cuda/rowwise",
         "//kernels/cuda/sampling",
+        "//kernels/cuda/tuning:table",
         "@cuda//:runtime",
         "@deps//:abseil",
     ],
@@ -45,7 +46,7 @@ cc_library(
     visibility = [
         "//benchmarks/planner:__pkg__",
         "//cli:__pkg__",
-        "//kernels/cuda/attention:__pkg__",
+        "//kernels/cuda/attention:__subpackages__",
     ],
     deps = ["//kernels/api"],
 )

@@ -27,7 +27,6 @@
 #include "kernels/cuda/graph_replay.h"
 #include "kernels/cuda/lora/lora.h"
 #include "kernels/cuda/matmul/cublas_lt.h"
-#include "kernels/cuda/matmul/grouped_matmul.h"
 #include "kernels/cuda/matmul/matmul.h"
 #include "kernels/cuda/op_support.h"
 #include "kernels/cuda/pinned_uploader.h"
@@ -81,11 +80,11 @@ class EventFence : public Fence {
 
 class CudaBackend : public Backend {
  public:
-  CudaBackend(DeviceInfo info, bool deterministic, Stream stream,
-              CublasLt cublas, Attentions attentions)
+  CudaBackend(DeviceInfo info, const Tuning& tuning, bool deterministic,
+              Stream stream, CublasLt cublas, Attentions attentions)
       : info_(std::move(info)),
         stream_(std::move(stream)),
-        matmuls_(std::move(cublas), deterministic, stream_.get()),
+        matmuls_(std::move(cublas), tuning, deterministic, stream_.get()),
         attentions_(std::move(attentions)) {}
 
   const DeviceInfo& info() const override { return info_; }
@@ -182,13 +181,7 @@ class CudaBackend : public Backend {
   }
 
   PreparedKernel PrepareOp(const GroupedMatMulOp& op, Workspace /*workspace*/) {
-    std::unique_ptr<Kernel> kernel =
-        std::make_unique<SimpleKernel<GroupedMatMulOp>>(op, stream());
-    // Many rows have a kernel of their own.
-    const auto most = static_cast<int32_t>(op.rows.max / op.rows.factor);
-    TENON_RETURN_IF_ERROR(LoadCode(
-        *kernel, {{.num_tokens = most, .num_outputs = most}}, stream()));
-    return kernel;
+    return matmuls_.Prepare(op);
   }
 
   PreparedKernel PrepareOp(const AttentionOp& op, Workspace workspace) {
@@ -235,26 +228,28 @@ class CudaBackend : public Backend {
 };
 
 absl::StatusOr<std::unique_ptr<Backend>> Start(const cudaDeviceProp& device,
+                                               const Tuning& tuning,
                                                bool deterministic) {
   TENON_ASSIGN_OR_RETURN(Stream stream, CreateStream());
   TENON_ASSIGN_OR_RETURN(CublasLt cublas, CublasLt::Create());
-  TENON_ASSIGN_OR_RETURN(Attentions attentions,
-                         Attentions::Create(device.multiProcessorCount,
-                                            deterministic, stream.get()));
+  TENON_ASSIGN_OR_RETURN(
+      Attentions attentions,
+      Attentions::Create(device, tuning, deterministic, stream.get()));
   TENON_ASSIGN_OR_RETURN(const CardMemory memory, MeasureMemory());
   if (const auto warning = DescribeOtherUsers(memory)) LOG(WARNING) << *warning;
   DeviceInfo info = DescribeCard(device.name, memory.free_bytes);
-  return std::make_unique<CudaBackend>(std::move(info), deterministic,
+  return std::make_unique<CudaBackend>(std::move(info), tuning, deterministic,
                                        std::move(stream), std::move(cublas),
                                        std::move(attentions));
 }
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Backend>> CreateCudaBackend(bool deterministic) {
+absl::StatusOr<std::unique_ptr<Backend>> CreateCudaBackend(
+    bool deterministic, const Tuning& tuning) {
   TENON_ASSIGN_OR_RETURN(const cudaDeviceProp device, OpenDevice());
   absl::StatusOr<std::unique_ptr<Backend>> backend =
-      Start(device, deterministic);
+      Start(device, tuning, deterministic);
   if (backend.ok()) return backend;
   return absl::UnavailableError(
       absl::StrCat(device.name, ": ", backend.status().message()));

@@ -36,7 +36,8 @@ TEST_F(PluginTest, SaysWhyThereIsNoDevice) {
 
 TEST_F(PluginTest, KeepsItsOwnSymbolsToItself) {
   // The mangled name of CreateCudaBackend.
-  EXPECT_EQ(dlsym(library_, "_ZN5tenon7kernels4cuda17CreateCudaBackendEb"),
+  EXPECT_EQ(dlsym(library_,
+                  "_ZN5tenon7kernels4cuda17CreateCudaBackendEbRKNS1_6TuningE"),
             nullptr);
   EXPECT_EQ(dlsym(library_, "cudaMalloc"), nullptr);
 }

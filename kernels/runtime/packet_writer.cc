@@ -23,6 +23,10 @@ void PacketWriter::AddChunk(SequenceChunk chunk, bool samples) {
   ++shape_.num_chunks;
   shape_.num_tokens += chunk.num_tokens;
   shape_.longest_chunk = std::max(shape_.longest_chunk, chunk.num_tokens);
+  if (chunk.num_tokens > 1 && (shape_.shortest_prefill == 0 ||
+                               chunk.num_tokens < shape_.shortest_prefill))
+    shape_.shortest_prefill = chunk.num_tokens;
+  shape_.has_bidirectional_tile |= chunk.tile.is_bidirectional;
   shape_.longest_context =
       std::max(shape_.longest_context, chunk.first_position + chunk.num_tokens);
 }

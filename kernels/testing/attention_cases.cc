@@ -66,6 +66,8 @@ struct AttentionCase {
   int64_t unused_bytes = 0;
   std::optional<DType> cache_dtype;
   bool has_sinks = false;
+  // As in KvCache. The layer has the last of each so many pages.
+  int spread = 1;
 
   // Begins a step, and returns the op that caches its tokens.
   KvWriteOp WriteStep(OpRig& rig, const std::vector<OpRig::Chunk>& chunks,
@@ -98,7 +100,10 @@ struct AttentionCase {
                   (KvVectorBytes(cache_dtype.value_or(rig.dtype()), head_size) *
                    2 * OpRig::kPageSize * kv_heads));
     rig.SetLimits(std::reduce(lengths.begin(), lengths.end()), lengths);
-    const KvCache cache = rig.Cache(kv_heads, head_size, cache_dtype);
+    KvCache cache = rig.Cache(spread * kv_heads, head_size, cache_dtype);
+    cache.num_kv_heads = kv_heads;
+    cache.spread = spread;
+    cache.shift = spread - 1;
     if (!earlier.empty())
       rig.Run(WriteStep(rig, earlier, cache, /*with_rotation=*/false));
     for (const OpRig::Chunk& chunk : earlier) {
@@ -253,6 +258,20 @@ std::vector<OpCase> AttentionCases() {
       {"AttentionMixed",
        AttentionCase{
            6, 2, 64, {{300, 1}, {120, 37}, {0, 5}, {40, 1}, {63, 2}}}},
+      {"AttentionLongChunksHead64",
+       AttentionCase{4, 2, 64, {{0, 200}, {40, 1}, {390, 70}, {7, 20}}}},
+      {"AttentionLongChunksHead128",
+       AttentionCase{2, 1, 128, {{5, 63}, {300, 130}, {0, 64}}, false, 8}},
+      {"AttentionLongChunksHead256",
+       AttentionCase{2, 1, 256, {{90, 130}, {9, 3}}}},
+      {"AttentionLongChunkOddView",
+       AttentionCase{1, 1, 64, {{0, 70}}, false, 2}},
+      {"AttentionSpreadPages",
+       AttentionCase{.heads = 2,
+                     .kv_heads = 2,
+                     .head_size = 64,
+                     .sequences = {{20, 80}, {30, 1}, {3, 9}},
+                     .spread = 3}},
       {"AttentionWithoutRotation",
        AttentionCase{3, 3, 64, {{20, 1}, {0, 33}}, false, 64}},
       {"AttentionLargeGroup", AttentionCase{71, 1, 64, {{30, 1}, {2, 3}}}},
@@ -363,7 +382,7 @@ std::vector<OpCase> LargeAttentionCases() {
     return AttentionCase{.heads = 8,
                          .kv_heads = 2,
                          .head_size = head_size,
-                         .sequences = {{300, 1}, {20, 37}},
+                         .sequences = {{300, 1}, {20, 37}, {3, 64}},
                          .unused_bytes = int64_t{8} << 30};
   };
   return {
@@ -372,11 +391,19 @@ std::vector<OpCase> LargeAttentionCases() {
       {"Decode32kHead128", AttentionCase{8, 2, 128, {{32767, 1}}}},
       {"Prefill32kHead64", AttentionCase{3, 1, 64, {{32745, 23}, {4000, 1}}}},
       {"Prefill32kHead128", AttentionCase{4, 1, 128, {{32751, 17}}}},
+      {"Prefill32kLongChunk", AttentionCase{1, 1, 128, {{32700, 68}}}},
       {"Window32k", AttentionCase{.heads = 2,
                                   .kv_heads = 1,
                                   .head_size = 128,
                                   .sequences = {{32767, 1}, {32700, 40}},
                                   .rules = {.window = 4096}}},
+      // More tiles than an H100 has multiprocessors.
+      {"ManyTilesHead64",
+       AttentionCase{46, 2, 64, {{0, 64}, {110, 64}, {1, 65}}}},
+      {"ManyTilesHead128",
+       AttentionCase{46, 2, 128, {{0, 64}, {40, 64}, {1, 65}}}},
+      {"ManyTilesHead256",
+       AttentionCase{46, 2, 256, {{0, 64}, {9, 64}, {1, 65}}}},
       {"ManyContexts",
        AttentionCase{8, 8, 64,
                      std::vector<AttentionCase::Lengths>(110, {530, 1})}},

@@ -19,7 +19,8 @@ double MaxNormalizedError(DType dtype) {
   return dtype == DType::kF16 ? 2e-6 : 1e-4;
 }
 
-// NaN if either has one, as an element that was never written does.
+}  // namespace
+
 double NormalizedError(const std::vector<float>& actual,
                        const std::vector<float>& expected) {
   double error = 0;
@@ -30,8 +31,6 @@ double NormalizedError(const std::vector<float>& actual,
   }
   return error / size;
 }
-
-}  // namespace
 
 absl::Status CheckConformance(Backend& backend, DType dtype,
                               const OpCase& op_case) {

@@ -266,6 +266,14 @@ void OpRig::Report(std::vector<float> values) {
   reports_.push_back(std::move(values));
 }
 
+void OpRig::PoisonOutputs() {
+  for (const Guarded& output : outputs_) {
+    const std::vector<std::byte> poison(output.bytes, kPoison);
+    status_.Update(backend_.Upload(poison.data(), output.bytes, output.start));
+    Wait();
+  }
+}
+
 std::vector<std::vector<float>> OpRig::Outputs() {
   std::vector<std::vector<float>> outputs = reports_;
   for (const auto& [start, size, rows, matrix] : outputs_) {

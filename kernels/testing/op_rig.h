@@ -61,6 +61,7 @@ class OpRig {
   }
   void set_mixed_types(bool mixed) { mixed_types_ = mixed; }
 
+  Workspace workspace() const { return workspace_; }
   // Gives later ops at most this much, unless the back end runs on the host.
   void LimitWorkspace(int64_t bytes) {
     if (!backend_.IsSynchronous() && bytes < workspace_.bytes)
@@ -150,6 +151,8 @@ class OpRig {
 
   // What the ops wrote. A changed guard byte becomes an error in status().
   std::vector<std::vector<float>> Outputs();
+  // Makes them NaN again, as if no op had run.
+  void PoisonOutputs();
 
   // The first failure.
   const absl::Status& status() const { return status_; }

@@ -12,11 +12,7 @@ package(default_visibility = ["//visibility:private"])
     cmd = "touch $@",
 ) for package in ("benchmarks", "tests", "tools")]
 
-bundle_test(
-    name = "gpu_bundle",
-    size = "small",
-    archive = "tenon-gpu.tar.gz",
-    contents = {
+CONTENTS = {
         "check.py": "check.py",
         "gtest_cases.py": "tools/gpu_bundle/gtest_cases.py",
         "measure.py": "measure.py",
@@ -36,11 +32,28 @@ bundle_test(
         "//kernels/cuda:libtenon_cuda.so": "lib/tenon/libtenon_cuda.so",
         "//tests/support:answers": "tests/support/",
         "//tests/support:checkpoints": "tests/support/checkpoints.py",
-    },
+    }
+
+bundle_test(
+    name = "gpu_bundle",
+    size = "small",
+    archive = "tenon-gpu.tar.gz",
+    contents = CONTENTS,
     folder = "tenon-gpu",
     max_bytes = 55000000,
     # The sanitizer configurations leave these out, and would not fit the limit.
     tags = ["python"],
+)
+
+# The same with the `sweep` stage, whose tiles take minutes to compile.
+bundle_test(
+    name = "with_sweep",
+    size = "small",
+    archive = "tenon-gpu-sweep.tar.gz",
+    contents = CONTENTS | {"//kernels/cuda/tuning:sweep": "bin/sweep"},
+    folder = "tenon-gpu",
+    max_bytes = 64000000,
+    tags = ["manual"],
 )
 
 pytest_test(

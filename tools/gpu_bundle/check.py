@@ -32,12 +32,15 @@ LIMITS = {
     **{f"measure-{row}": 300 for row in ROWS if row not in ("decode", "breakdown", "quantized")},
     "decode": 300,
     "sanitizer": 1800,
+    "sweep": 540,
 }
+BUNDLE = Path(__file__).absolute().parent
+SWEEP = BUNDLE / "bin/sweep"
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("stages", nargs="*", help=f"any of {', '.join(LIMITS)}; by default all")
+    parser.add_argument("stages", nargs="*", help=f"any of {', '.join(LIMITS)}; by default all but sweep")
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
     parser.add_argument("--shape", choices=SHAPES, help="in place of 1B and 8B")
     parser.add_argument("--work-dir", type=Path, help="keeps the checkpoints for the next run")
@@ -47,8 +50,10 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if unknown := set(arguments.stages) - LIMITS.keys():
         parser.error(f"unknown stage: {', '.join(sorted(unknown))}")
+    if "sweep" in arguments.stages and not SWEEP.exists():
+        parser.error("this bundle has no sweep: build //tools/gpu_bundle:with_sweep")
     if not arguments.stages:
-        arguments.stages = list(LIMITS)
+        arguments.stages = [name for name in LIMITS if name != "sweep"]
         if sanitizer() is None or arguments.device == "cpu":
             print("Leaving out the sanitizer stage, which needs compute-sanitizer and a GPU.")
             arguments.stages.remove("sanitizer")
@@ -56,14 +61,16 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def make_stage(name: str, arguments: argparse.Namespace, work_dir: Path) -> Stage:
-    bundle = Path(__file__).absolute().parent
-    program: list[str | Path] = [bundle / "run_check.py", name, f"--patience={arguments.patience}"]
+    seconds = LIMITS[name] * arguments.patience
+    if name == "sweep":
+        return Stage(name, seconds, [SWEEP, arguments.output_dir / "table.h"])
+    program: list[str | Path] = [BUNDLE / "run_check.py", name, f"--patience={arguments.patience}"]
     if name.startswith("measure-"):
-        program = [bundle / "measure.py", "--rows", name.removeprefix("measure-")]
+        program = [BUNDLE / "measure.py", "--rows", name.removeprefix("measure-")]
         program += ["--contenders=tenon", f"--output-dir={arguments.output_dir}"]
     flags = [f"--device={arguments.device}", f"--work-dir={work_dir}"]
     flags += [f"--shape={arguments.shape}"] if arguments.shape else []
-    return Stage(name, LIMITS[name] * arguments.patience, [sys.executable, "-u", *program, *flags])
+    return Stage(name, seconds, [sys.executable, "-u", *program, *flags])
 
 
 def main() -> int:

@@ -62,3 +62,9 @@ def test_skipped_conformance_is_a_failure(bundle):
     result = run_checks(bundle, "conformance", "--patience=10")
     assert result.returncode == 1
     assert re.search(r"FAIL conformance: ([1-9]\d*) cases, 0 failed, \1 skipped", result.stdout)
+
+
+def test_says_which_bundle_has_the_sweep(bundle):
+    result = run_checks(bundle, "sweep")
+    assert result.returncode == 2
+    assert "build //tools/gpu_bundle:with_sweep" in result.stderr

@@ -137,6 +137,10 @@ def test_has_the_licence_of_each_package(release):
     assert "GNU GENERAL PUBLIC LICENSE" in (folder / "libstdcxx/COPYING3").read_text()
     assert (folder / "xgrammar/LICENSE").exists()
     assert (folder / "xgrammar/3rdparty/dlpack/LICENSE").exists()
+    if (release / "lib/tenon/libtenon_cuda.so").exists():
+        assert "Apache License" in (folder / "flashinfer/LICENSE").read_text()
+        assert "Redistributions in binary" in (folder / "flashinfer/LICENSE.CUTLASS").read_text()
+        assert "BSD 3-Clause" in (folder / "flashinfer/LICENSE.FlashAttention").read_text()
 
 
 @pytest.mark.parametrize("program", PROGRAMS)

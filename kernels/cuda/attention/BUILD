@@ -6,6 +6,10 @@ package(default_visibility = ["//visibility:private"])
 
 folder_library(
     name = "attention",
+    tiled_srcs = [
+        "decode_attention.cu",
+        "prefill_attention.cu",
+    ],
     visibility = ["//kernels/cuda:__pkg__"],
     deps = [
         "//common/base",
@@ -13,7 +17,9 @@ folder_library(
         "//common/quantization",
         "//kernels/api",
         "//kernels/cuda:device_info",
+        "//kernels/cuda/attention/hopper",
         "//kernels/cuda/common",
+        "//kernels/cuda/tuning:table",
         "@cuda//:runtime",
         "@deps//:abseil",
     ],

@@ -8,17 +8,20 @@
 #include "absl/status/statusor.h"
 #include "kernels/api/backend.h"
 #include "kernels/api/ops.h"
+#include "kernels/cuda/tuning/tuning.h"
 
 namespace tenon::kernels::cuda {
 
 // Prepares attention: on tensor cores where FitsTensorCores allows, and by the
-// plain kernel elsewhere. It must outlive its kernels, and `stream` must
-// outlive it.
+// plain kernel elsewhere. On Hopper, FlashInfer's kernel takes the long chunks
+// where FitsHopperPrefill allows. It must outlive its kernels, and `stream`
+// must outlive it.
 class Attentions {
  public:
   // With `deterministic`, a row's bits depend only on its own sequence and
   // position, as the plain kernel's always do.
-  static absl::StatusOr<Attentions> Create(int multiprocessors,
+  static absl::StatusOr<Attentions> Create(const cudaDeviceProp& device,
+                                           const Tuning& tuning,
                                            bool deterministic,
                                            cudaStream_t stream);
 
@@ -32,6 +35,8 @@ class Attentions {
   Attentions() = default;
 
   int multiprocessors_ = 0;
+  bool is_hopper_ = false;
+  Tuning tuning_{};
   bool deterministic_ = false;
   cudaStream_t stream_ = nullptr;
   // Those of DecodeResources. They cannot be in the workspace, which other

@@ -11,10 +11,6 @@
 namespace tenon::kernels::cuda {
 namespace {
 
-// Of fixed-order attention: two rounds of three, which even out contexts of
-// different lengths.
-constexpr int kBlocksPerMultiprocessor = 6;
-
 bool HasAlignedPairs(const Matrix& matrix) {
   return IsAligned(matrix.data, 2 * SizeOf(matrix.dtype)) &&
          matrix.row_stride % 2 == 0;
@@ -87,10 +83,10 @@ int NumHeadSets(const AttentionOp& op) {
   return op.cache.num_kv_heads * CeilDiv(GroupSize(op), kWarpQueries);
 }
 
-int DecodeShares(const AttentionOp& op, int num_chunks, int resident_blocks,
+int DecodeShares(const AttentionOp& op, int num_chunks, int blocks,
                  int64_t scratch_bytes) {
   const int64_t shares = std::min<int64_t>(
-      {resident_blocks / NumHeadSets(op), int64_t{num_chunks} * kMaxSplits,
+      {blocks / NumHeadSets(op), int64_t{num_chunks} * kMaxSplits,
        2 * scratch_bytes / DecodeScratchBytes(op, 2)});
   return static_cast<int>(std::max<int64_t>(shares, 1));
 }
@@ -110,14 +106,13 @@ int64_t StretchScratchBytes(const AttentionOp& op, int num_chunks) {
          PartialBytes(op, int64_t{num_chunks} * NumHeads(op));
 }
 
-int StretchSplits(const AttentionOp& op, const StepShape& shape,
-                  int multiprocessors, int64_t scratch_bytes) {
+int StretchSplits(const AttentionOp& op, const StepShape& shape, int blocks,
+                  int64_t scratch_bytes) {
   if (shape.num_chunks == 0 || HasPrefill(shape) ||
       StretchScratchBytes(op, shape.num_chunks) > scratch_bytes) {
     return 1;
   }
-  const int wanted = CeilDiv(multiprocessors * kBlocksPerMultiprocessor,
-                             shape.num_chunks * NumHeadSets(op));
+  const int wanted = CeilDiv(blocks, shape.num_chunks * NumHeadSets(op));
   return std::max(std::min({wanted, kMaxSplits, MaxStretches(op)}), 1);
 }
 

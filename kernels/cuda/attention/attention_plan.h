@@ -49,11 +49,10 @@ bool CanDecodeAndWrite(const AttentionOp& op, const KvWriteOp& write, int rows);
 // the number of such sets of heads.
 int NumHeadSets(const AttentionOp& op);
 
-// The number of blocks that share the contexts of each set of heads: as many as
-// the device runs at once, which is `resident_blocks` in all, and as
-// `scratch_bytes` has room for. It is at least 1. It ignores the lengths of the
-// contexts, which change under a recorded graph.
-int DecodeShares(const AttentionOp& op, int num_chunks, int resident_blocks,
+// The number of blocks that share the contexts of each set of heads: up to
+// `blocks` in all, as far as `scratch_bytes` has room. It is at least 1. It
+// ignores the lengths of the contexts, which change under a recorded graph.
+int DecodeShares(const AttentionOp& op, int num_chunks, int blocks,
                  int64_t scratch_bytes);
 
 // The room for the partial results of split contexts. One share needs none.
@@ -67,28 +66,26 @@ int MaxStretches(const AttentionOp& op);
 int64_t StretchScratchBytes(const AttentionOp& op, int num_chunks);
 
 // The number of blocks that share a context's stretches in fixed-order
-// attention, to keep the device busy. It is 1 in a step with prefill, and where
-// those results do not fit `scratch_bytes`. It changes only the speed.
-int StretchSplits(const AttentionOp& op, const StepShape& shape,
-                  int multiprocessors, int64_t scratch_bytes);
+// attention, to make about `blocks` in all. It is 1 in a step with prefill, and
+// where those results do not fit `scratch_bytes`. It changes only the speed.
+int StretchSplits(const AttentionOp& op, const StepShape& shape, int blocks,
+                  int64_t scratch_bytes);
 
 // Decode attention lays a step's contexts end to end, and gives each block an
 // equal share of that line, however their lengths differ. It is measured in
-// pages, and each context has this many more in front for its set-up.
-inline constexpr uint32_t kSetUpPages = 4;
-
-// The length of each of at most `shares` shares of a line of length `total`,
-// whose longest context takes `longest`.
+// pages, and each context has a few more in front for its set-up.
+//
+// This is the length of each of at most `shares` shares of a line of length
+// `total`, whose longest context takes `longest`. It is at least `shortest`.
 TENON_HOST_DEVICE constexpr uint32_t ShareLength(uint32_t total,
                                                  uint32_t longest,
-                                                 uint32_t shares) {
-  // Any less, and a block's set-up outweighs its reading.
-  constexpr uint32_t kShortest = 8;
+                                                 uint32_t shares,
+                                                 uint32_t shortest) {
   const uint32_t even = CeilDiv(total, shares);
   // A context can start anywhere in a share, so it may touch one more.
   const uint32_t mergeable = CeilDiv(longest, uint32_t{kMaxSplits - 1});
   const uint32_t length = even > mergeable ? even : mergeable;
-  return length > kShortest ? length : kShortest;
+  return length > shortest ? length : shortest;
 }
 
 }  // namespace tenon::kernels::cuda

@@ -10,7 +10,7 @@
 namespace tenon::kernels::cuda {
 namespace {
 
-constexpr int kMultiprocessors = 132;
+constexpr int kBlocks = 6 * 132;
 constexpr int64_t kScratch = 32 << 20;
 
 alignas(16) std::byte memory[16];
@@ -91,8 +91,8 @@ TEST(CanDecodeAndWriteTest, RefusesAnOutputThatOverlapsAnInput) {
 
 TEST(DecodeSharesTest, FillTheDeviceOnce) {
   const AttentionOp op = MakeOp(32, 8, 128);
-  EXPECT_EQ(DecodeShares(op, 128, /*resident_blocks=*/396, kScratch), 396 / 8);
-  EXPECT_EQ(DecodeShares(op, 128, /*resident_blocks=*/4, kScratch), 1);
+  EXPECT_EQ(DecodeShares(op, 128, /*blocks=*/396, kScratch), 396 / 8);
+  EXPECT_EQ(DecodeShares(op, 128, /*blocks=*/4, kScratch), 1);
   EXPECT_EQ(DecodeShares(MakeOp(8, 1, 128), 1, 396, kScratch), kMaxSplits);
 }
 
@@ -114,7 +114,7 @@ AttentionOp OpWithContext(int tokens) {
 
 int SplitsOf(const AttentionOp& op, int chunks, int tokens) {
   return StretchSplits(op, {.num_tokens = tokens, .num_chunks = chunks},
-                       kMultiprocessors, kScratch);
+                       kBlocks, kScratch);
 }
 
 TEST(StretchSplitsTest, EveryPositionHasAStretch) {
@@ -150,7 +150,8 @@ TEST(ShareLengthTest, CoversTheLineAndSplitsNoContextTooOften) {
     const uint32_t longest = 1 + random() % (1 << random() % 20);
     const uint32_t start = random() % (1 << random() % 20);
     const uint32_t shares = 1 + random() % 2000;
-    const uint32_t length = ShareLength(start + longest, longest, shares);
+    const uint32_t length =
+        ShareLength(start + longest, longest, shares, 1 + random() % 32);
     ASSERT_GE(length * shares, start + longest);
     ASSERT_LT((start + longest - 1) / length - start / length, kMaxSplits);
   }

@@ -5,6 +5,7 @@
 // results in the same way.
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 
@@ -18,6 +19,8 @@
 #include "kernels/cuda/common/elements.cuh"
 #include "kernels/cuda/common/launch.cuh"
 #include "kernels/cuda/common/ptx.cuh"
+#include "kernels/cuda/tuning/for_tile.cuh"
+#include "kernels/cuda/tuning/table.h"
 
 namespace tenon::kernels::cuda {
 namespace {
@@ -27,6 +30,7 @@ struct DecodeArguments {
   // Its keys are absent if the cache has them already.
   KvWriteOp write;
   DecodeResources resources;
+  Tuning tuning;
   int group;
 };
 
@@ -83,14 +87,12 @@ __device__ Merged<kWidth> Merge(int count, PartialOf partial_of, int query,
 }
 
 // blockIdx.x is the set of heads, and blockIdx.y the share.
-template <typename T, int kHeadSize>
+template <typename T, int kHeadSize, int kTeams>
 class DecodeBlock {
  public:
-  // A team has a warp for each slice of the output. Larger heads leave shared
-  // memory for fewer teams.
+  // A team has a warp for each slice of the output.
   static constexpr int kSliceSize = std::min(kHeadSize, 256);
   static constexpr int kSlices = kHeadSize / kSliceSize;
-  static constexpr int kTeams = std::min(512 / kHeadSize, 4);
   static constexpr int kTeamThreads = kSlices * kWarpSize;
   static constexpr int kThreads = kTeams * kTeamThreads;
 
@@ -111,6 +113,7 @@ class DecodeBlock {
       : op_(arguments.op),
         write_(arguments.write),
         resources_(arguments.resources),
+        tuning_(arguments.tuning),
         shared_(*DynamicShared<Shared>()) {
     const int group = arguments.group;
     const int sets = CeilDiv(group, kWarpQueries);
@@ -125,7 +128,7 @@ class DecodeBlock {
     // takes a barrier, which orders this before the real queries.
     for (int i = threadIdx.x; i < kHeadSize / 16 * kWarpSize; i += kThreads)
       shared_.queries.fragments[i / kWarpSize][i % kWarpSize] = {};
-    ForEachContextPart<kThreads>(op_, blockIdx.y, gridDim.y,
+    ForEachContextPart<kThreads>(op_, tuning_, blockIdx.y, gridDim.y,
                                  [&](const ContextPart& part) {
                                    Attend(part);
                                    Deliver(part);
@@ -341,49 +344,64 @@ class DecodeBlock {
   const AttentionOp& op_;
   const KvWriteOp& write_;
   const DecodeResources& resources_;
+  const Tuning& tuning_;
   Shared& shared_;
   int kv_head_;
   int first_head_;
   int num_queries_;
 };
 
-template <typename T, int kHeadSize>
-__global__ __launch_bounds__(DecodeBlock<T, kHeadSize>::kThreads) void Decode(
+template <typename T, int kHeadSize, int kTeams>
+__global__
+__launch_bounds__(DecodeBlock<T, kHeadSize, kTeams>::kThreads) void Decode(
     const __grid_constant__ DecodeArguments arguments) {
-  DecodeBlock<T, kHeadSize>(arguments).Run();
+  DecodeBlock<T, kHeadSize, kTeams>(arguments).Run();
 }
 
-template <typename T, int kHeadSize>
-Grid GridFor(const AttentionOp& op, int shares) {
-  using Block = DecodeBlock<T, kHeadSize>;
-  return {.blocks = NumHeadSets(op),
-          .blocks_y = shares,
-          .threads = Block::kThreads,
-          .dynamic_shared_bytes = sizeof(typename Block::Shared)};
+// Returns use(kernel, grid).
+template <typename Use>
+cudaError_t WithKernel(const AttentionOp& op, const Tuning& tuning, int shares,
+                       Use use) {
+  return ForTypeAndHeadSize(op, [&]<typename T, int kHeadSize>() {
+    return ForTile<T, kTuned.decode_teams, kDecodeTeams>(
+        tuning.decode_teams, [&]<int kMostTeams>() {
+          // Larger heads leave shared memory for fewer teams.
+          constexpr int kTeams = std::min(
+              kMostTeams, static_cast<int>(std::bit_floor(512U / kHeadSize)));
+          using Block = DecodeBlock<T, kHeadSize, kTeams>;
+          return use(
+              Decode<T, kHeadSize, kTeams>,
+              Grid{.blocks = NumHeadSets(op),
+                   .blocks_y = shares,
+                   .threads = Block::kThreads,
+                   .dynamic_shared_bytes = sizeof(typename Block::Shared)});
+        });
+  });
 }
 
 }  // namespace
 
-cudaError_t CountResidentDecodeBlocks(const AttentionOp& op, int* blocks) {
-  return ForTypeAndHeadSize(op, [&]<typename T, int kHeadSize>() {
-    const Grid grid = GridFor<T, kHeadSize>(op, 1);
-    const cudaError_t error = AllowSharedMemory(Decode<T, kHeadSize>, grid);
-    if (error != cudaSuccess) return error;
-    return cudaOccupancyMaxActiveBlocksPerMultiprocessor(
-        blocks, Decode<T, kHeadSize>, grid.threads, grid.dynamic_shared_bytes);
-  });
+cudaError_t CountResidentDecodeBlocks(const AttentionOp& op,
+                                      const Tuning& tuning, int* blocks) {
+  return WithKernel(
+      op, tuning, /*shares=*/1, [&](auto kernel, const Grid& grid) {
+        const cudaError_t error = AllowSharedMemory(kernel, grid);
+        if (error != cudaSuccess) return error;
+        return cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+            blocks, kernel, grid.threads, grid.dynamic_shared_bytes);
+      });
 }
 
 cudaError_t LaunchDecodeAttention(const AttentionOp& op, const KvWriteOp* write,
                                   const DecodeResources& resources,
-                                  cudaStream_t stream) {
-  const DecodeArguments arguments = {
-      op, write == nullptr ? KvWriteOp{} : *write, resources, GroupSize(op)};
-  return ForTypeAndHeadSize(op, [&]<typename T, int kHeadSize>() {
-    return LaunchKernel(Decode<T, kHeadSize>,
-                        GridFor<T, kHeadSize>(op, resources.shares), stream,
-                        arguments);
-  });
+                                  const Tuning& tuning, cudaStream_t stream) {
+  const DecodeArguments arguments = {op,
+                                     write == nullptr ? KvWriteOp{} : *write,
+                                     resources, tuning, GroupSize(op)};
+  return WithKernel(op, tuning, resources.shares,
+                    [&](auto kernel, const Grid& grid) {
+                      return LaunchKernel(kernel, grid, stream, arguments);
+                    });
 }
 
 }  // namespace tenon::kernels::cuda

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "kernels/api/ops.h"
+#include "kernels/cuda/tuning/tuning.h"
 
 namespace tenon::kernels::cuda {
 
@@ -14,7 +15,8 @@ inline constexpr int kMaxBlocksPerMultiprocessor = 32;
 
 // How many decode blocks for `op` one of this card's multiprocessors runs at
 // once.
-cudaError_t CountResidentDecodeBlocks(const AttentionOp& op, int* blocks);
+cudaError_t CountResidentDecodeBlocks(const AttentionOp& op,
+                                      const Tuning& tuning, int* blocks);
 
 struct DecodeResources {
   // From DecodeShares.
@@ -32,7 +34,7 @@ struct DecodeResources {
 // CanDecodeAndWrite, in a step that IsDecodeOnly and has no drafts.
 cudaError_t LaunchDecodeAttention(const AttentionOp& op, const KvWriteOp* write,
                                   const DecodeResources& resources,
-                                  cudaStream_t stream);
+                                  const Tuning& tuning, cudaStream_t stream);
 
 }  // namespace tenon::kernels::cuda
 

@@ -14,6 +14,7 @@
 #include "kernels/cuda/attention/attention_plan.h"
 #include "kernels/cuda/common/launch.cuh"
 #include "kernels/cuda/common/reduce.cuh"
+#include "kernels/cuda/tuning/tuning.h"
 
 namespace tenon::kernels::cuda {
 
@@ -34,24 +35,24 @@ __device__ inline int FirstPage(const AttentionOp& op,
   return op.rules.FirstKey(chunk.first_position) / kPageSize;
 }
 
-// How much of the line a chunk takes.
-__device__ inline uint32_t LengthOf(const AttentionOp& op,
-                                    const SequenceChunk& chunk) {
-  if (chunk.num_tokens != 1) return 0;
-  return kSetUpPages + chunk.first_position / kPageSize + 1 -
-         FirstPage(op, chunk);
-}
-
 // Calls visit(ContextPart) for each part of share `share` of `shares`. The
 // whole block of kThreads calls it, and all of them make the same visits.
 template <int kThreads, typename Visit>
-__device__ void ForEachContextPart(const AttentionOp& op, uint32_t share,
-                                   uint32_t shares, Visit visit) {
+__device__ void ForEachContextPart(const AttentionOp& op, const Tuning& tuning,
+                                   uint32_t share, uint32_t shares,
+                                   Visit visit) {
   __shared__ uint32_t warp_totals[kThreads / kWarpSize];
   __shared__ uint32_t warp_longest[kThreads / kWarpSize];
   // The context that the share begins in, and where it starts on the line.
   __shared__ int first_index;
   __shared__ uint32_t first_start;
+
+  // How much of the line a chunk takes.
+  const uint32_t set_up = tuning.decode_set_up_pages;
+  const auto length_of = [&](const SequenceChunk& chunk) -> uint32_t {
+    if (chunk.num_tokens != 1) return 0;
+    return set_up + chunk.first_position / kPageSize + 1 - FirstPage(op, chunk);
+  };
 
   // Each thread measures a run of chunks.
   const SequenceChunk* chunks = op.step.packet->chunks();
@@ -61,7 +62,7 @@ __device__ void ForEachContextPart(const AttentionOp& op, uint32_t share,
   uint32_t own_total = 0;
   uint32_t longest = 0;
   for (int i = own_first; i < std::min(own_first + run, num_chunks); ++i) {
-    const uint32_t length = LengthOf(op, chunks[i]);
+    const uint32_t length = length_of(chunks[i]);
     own_total += length;
     longest = std::max(longest, length);
   }
@@ -81,15 +82,16 @@ __device__ void ForEachContextPart(const AttentionOp& op, uint32_t share,
     longest = std::max(longest, warp_longest[i]);
   }
 
-  const uint32_t share_length = ShareLength(total, longest, shares);
+  const uint32_t share_length =
+      ShareLength(total, longest, shares, tuning.decode_min_pages);
   const uint32_t begin = share * share_length;
   if (begin >= total) return;
   const uint32_t end = std::min(begin + share_length, total);
   if (own_end - own_total <= begin && begin < own_end) {
     int index = own_first;
     uint32_t start = own_end - own_total;
-    while (start + LengthOf(op, chunks[index]) <= begin)
-      start += LengthOf(op, chunks[index++]);
+    while (start + length_of(chunks[index]) <= begin)
+      start += length_of(chunks[index++]);
     first_index = index;
     first_start = start;
   }
@@ -97,8 +99,8 @@ __device__ void ForEachContextPart(const AttentionOp& op, uint32_t share,
 
   const SequenceChunk* chunk = chunks + first_index;
   for (uint32_t start = first_start; start < end; ++chunk) {
-    const uint32_t pages_start = start + kSetUpPages;
-    start += LengthOf(op, *chunk);
+    const uint32_t pages_start = start + set_up;
+    start += length_of(*chunk);
     const uint32_t from = std::max(pages_start, begin);
     const uint32_t to = std::min(start, end);
     if (from >= to) continue;

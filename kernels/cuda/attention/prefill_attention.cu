@@ -6,6 +6,8 @@
 #include "kernels/cuda/attention/warp_attention.cuh"
 #include "kernels/cuda/common/elements.cuh"
 #include "kernels/cuda/common/launch.cuh"
+#include "kernels/cuda/tuning/for_tile.cuh"
+#include "kernels/cuda/tuning/table.h"
 
 namespace tenon::kernels::cuda {
 namespace {
@@ -13,19 +15,16 @@ namespace {
 template <typename T, int kHeadSize>
 using Tile = QueryTile<T, kHeadSize, /*kMaxSliceSize=*/256>;
 
-// How many blocks share a multiprocessor, which bounds their registers.
-constexpr int BlocksTogether(int head_size) {
-  if (head_size <= 64) return 4;
-  return head_size <= 128 ? 3 : 2;
-}
-
-template <typename T, int kHeadSize>
-__global__
-__launch_bounds__(kTileThreads, BlocksTogether(kHeadSize)) void Prefill(
-    const __grid_constant__ AttentionOp op, int num_chunks, int group) {
+// kBlocks share a multiprocessor, which bounds their registers.
+template <typename T, int kHeadSize, int kBlocks>
+__global__ __launch_bounds__(kTileThreads, kBlocks) void Prefill(
+    const __grid_constant__ AttentionOp op, int num_chunks, int group,
+    int max_tokens) {
   const TilePlace place =
       FindTile<Tile<T, kHeadSize>::kQueries>(op, num_chunks, group);
-  if (place.chunk == nullptr || place.chunk->num_tokens == 1) return;
+  if (place.chunk == nullptr || place.chunk->num_tokens == 1 ||
+      place.chunk->num_tokens > max_tokens)
+    return;
   const Tile<T, kHeadSize> tile(op, place, group);
   const auto attention = tile.Attend(tile.first_key(), tile.end_key());
 #pragma unroll
@@ -43,12 +42,23 @@ __launch_bounds__(kTileThreads, BlocksTogether(kHeadSize)) void Prefill(
 }  // namespace
 
 cudaError_t LaunchPrefillAttention(const AttentionOp& op,
-                                   const StepShape& shape,
-                                   cudaStream_t stream) {
+                                   const StepShape& shape, int max_tokens,
+                                   const Tuning& tuning, cudaStream_t stream) {
   return ForTypeAndHeadSize(op, [&]<typename T, int kHeadSize>() {
-    return LaunchKernel(Prefill<T, kHeadSize>,
-                        Tile<T, kHeadSize>::GridFor(op, shape), stream, op,
-                        shape.num_chunks, GroupSize(op));
+    const auto launch = [&]<int kBlocks>() {
+      return LaunchKernel(Prefill<T, kHeadSize, kBlocks>,
+                          Tile<T, kHeadSize>::GridFor(op, shape), stream, op,
+                          shape.num_chunks, GroupSize(op), max_tokens);
+    };
+    if constexpr (kHeadSize <= 64) {
+      return ForTile<T, kTuned.prefill_blocks_64, kPrefillBlocks64>(
+          tuning.prefill_blocks_64, launch);
+    } else if constexpr (kHeadSize <= 128) {
+      return ForTile<T, kTuned.prefill_blocks_128, kPrefillBlocks128>(
+          tuning.prefill_blocks_128, launch);
+    } else {
+      return launch.template operator()<2>();
+    }
   });
 }
 

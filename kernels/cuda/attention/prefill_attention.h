@@ -4,13 +4,15 @@
 #include <cuda_runtime_api.h>
 
 #include "kernels/api/ops.h"
+#include "kernels/cuda/tuning/tuning.h"
 
 namespace tenon::kernels::cuda {
 
-// Computes the rows of the chunks that have several tokens. `op` must satisfy
-// FitsTensorCores.
+// Computes the rows of the chunks that have from 2 to `max_tokens` tokens. `op`
+// must satisfy FitsTensorCores.
 cudaError_t LaunchPrefillAttention(const AttentionOp& op,
-                                   const StepShape& shape, cudaStream_t stream);
+                                   const StepShape& shape, int max_tokens,
+                                   const Tuning& tuning, cudaStream_t stream);
 
 }  // namespace tenon::kernels::cuda
 

@@ -38,6 +38,7 @@ emulator_library(
     name = "runtime",
     visibility = [
         "//benchmarks/kernels:__pkg__",
+        "//kernels/cuda:__subpackages__",
         "//tests/cuda:__pkg__",
     ],
     deps = [
@@ -89,6 +90,7 @@ cc_test(
     name = "emulator_test",
     size = "small",
     srcs = [
+        "instructions/hopper_test.cc",
         "instructions/instructions_test.cc",
         "machine/checks_test.cc",
         "runtime/runtime_test.cc",
@@ -115,8 +117,8 @@ cc_test(
         "instructions/fragments_test.cc",
     ],
     deps = [
-        "@cutlass//:cute",
         "@deps//:gtest_main",
+        "@flashinfer//:cutlass",
     ],
 )
 

@@ -45,6 +45,10 @@ void EditEach(std::string_view text,
   });
 }
 
+void Replace(std::string_view from, std::string_view to) {
+  EditPtx([=](std::string& ptx) { absl::StrReplaceAll({{from, to}}, &ptx); });
+}
+
 void EraseStatement(std::string& ptx, size_t place) {
   ptx.erase(place, ptx.find(';', place) + 1 - place);
 }
@@ -70,12 +74,8 @@ const Bug kBugs[] = {
      },
      "write-after-read race, in Decode"},
     {"ALaxWaitForCopies", "AttentionLongDecode",
-     [] {
-       EditPtx([](std::string& ptx) {
-         absl::StrReplaceAll({{"wait_group 1", "wait_group 2"}}, &ptx);
-       });
-     },
-     "cp.async that was not waited for, in Decode"},
+     [] { Replace("wait_group 1", "wait_group 2"); },
+     "copy that was not waited for, in Decode"},
     {"NoSecondBarrierInABlockReduction", "LayerNorm",
      [] {
        EditEach("bar.sync", [count = 0, kernel = size_t{0}](
@@ -91,7 +91,7 @@ const Bug kBugs[] = {
     {"AWidePathWithoutItsAlignmentCheck", "Add",
      [] { misaligns_wide_input = true; },
      "misaligned address, in ActivateAndCombine"},
-    {"SwappedHalvesInAConversion", "AttentionPrefill",
+    {"SwappedHalvesInAConversion", "AttentionWindow",
      [] {
        // cvt result, upper, lower;
        EditEach("cvt.rn.bf16x2", [](std::string& ptx, size_t place) {
@@ -103,19 +103,26 @@ const Bug kBugs[] = {
        });
      },
      "is too far from the reference"},
-    {"NoTransposeInLdmatrix", "AttentionPrefill",
-     [] {
-       EditPtx([](std::string& ptx) {
-         absl::StrReplaceAll({{".trans.", "."}}, &ptx);
-       });
-     },
+    {"NoTransposeInLdmatrix", "AttentionWindow",
+     [] { Replace(".trans.", "."); }, "is too far from the reference"},
+    {"ALaxWaitForWgmma", "AttentionLongChunksHead64",
+     [] { Replace("wait_group.sync.aligned 1", "wait_group.sync.aligned 2"); },
      "is too far from the reference"},
+    {"PagesThatTheirBarrierDoesNotWaitFor", "AttentionLongChunksHead64",
+     [] { EditEach("cp.async.mbarrier.arrive", EraseStatement); },
+     "copy that was not waited for, in flashinfer::Prefill"},
+    {"AWarpgroupThatNeverGivesUpItsTurn", "AttentionLongChunksHead64",
+     [] { EditEach("bar.arrive", EraseStatement); },
+     "deadlock.*in flashinfer::Prefill"},
 };
 
 // After a fault the rig may throw, which ends the process too.
 [[noreturn]] void RunCaseAndExit(std::string_view name) noexcept {
   const std::vector<OpCase> cases = ConformanceCases();
-  const auto backend = CreateCudaBackend(/*deterministic=*/false).value();
+  Tuning tuning = kTuned;
+  tuning.hopper_min_tokens = 100;
+  const auto backend =
+      CreateCudaBackend(/*deterministic=*/false, tuning).value();
   const absl::Status status = CheckConformance(
       *backend, DType::kBF16, *std::ranges::find(cases, name, &OpCase::name));
   std::cerr << status << '\n';

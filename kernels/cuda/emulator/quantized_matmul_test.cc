@@ -49,7 +49,11 @@ struct Outcome {
 // Runs three decode steps, of which the last replays a graph.
 Outcome Multiply(const Scenario& scenario) {
   const auto [m, n, k] = std::tuple(scenario.m, scenario.n, scenario.k);
-  const auto backend = CreateCudaBackend(scenario.deterministic).value();
+  Tuning tuning = kTuned;
+  tuning.weight_only_max_rows = 128;
+  tuning.fp8_weight_only_max_rows = 32;
+  const auto backend =
+      CreateCudaBackend(scenario.deterministic, tuning).value();
   OpRig rig(*backend, scenario.dtype);
   rig.LimitWorkspace(scenario.workspace_bytes);
   std::vector<float> input = rig.Normal(int64_t{m + 1} * k);

@@ -6,6 +6,10 @@ package(default_visibility = ["//visibility:private"])
 
 folder_library(
     name = "matmul",
+    tiled_srcs = [
+        "gated_matmul.cu",
+        "weight_only_matmul.cu",
+    ],
     visibility = ["//kernels/cuda:__pkg__"],
     deps = [
         "//common/base",
@@ -14,6 +18,7 @@ folder_library(
         "//kernels/api",
         "//kernels/cuda/common",
         "//kernels/cuda/rowwise",
+        "//kernels/cuda/tuning:table",
         "@cuda//:cublaslt",
         "@cuda//:runtime",
         "@deps//:abseil",

@@ -20,8 +20,6 @@
 namespace tenon::kernels::cuda {
 namespace {
 
-// Up to here the weight-only kernel reads the weight once, in one launch.
-constexpr int64_t kMaxUnroundedRows = kWeightOnlyBlockRows;
 // With block scales, the library takes only multiples of this many rows.
 constexpr int64_t kBlockScaledRowMultiple = 4;
 
@@ -29,9 +27,11 @@ constexpr int64_t kBlockScaledRowMultiple = 4;
 // many rows as that holds.
 class Fp8Kernel : public Kernel {
  public:
-  Fp8Kernel(const MatMulOp& op, Workspace workspace, CublasLt& library,
-            cudaStream_t stream)
+  Fp8Kernel(const MatMulOp& op, Workspace workspace, const Tuning& tuning,
+            CublasLt& library, cudaStream_t stream)
       : op_(op),
+        tuning_(tuning),
+        few_rows_(tuning.fp8_weight_only_max_rows),
         groups_(CeilDiv(op.k, op.b.encoding.group_columns)),
         workspace_(SplitWorkspace(workspace)),
         library_(library),
@@ -55,10 +55,10 @@ class Fp8Kernel : public Kernel {
 
   // Chooses one for each doubling of the rows, and returns steps that use all.
   absl::StatusOr<std::vector<StepShape>> ChooseAlgorithms() {
-    if (piece_rows_ <= kMaxUnroundedRows)
+    if (piece_rows_ <= few_rows_)
       return absl::UnimplementedError("too few rows fit the workspace");
     std::vector<StepShape> steps;
-    for (int64_t rows = kMaxUnroundedRows; rows < piece_rows_;) {
+    for (int64_t rows = few_rows_; rows < piece_rows_;) {
       rows = std::min(2 * rows, piece_rows_);
       TENON_ASSIGN_OR_RETURN(const MatMulProblem problem,
                              PoseMatMul(Rounded(op_), rows));
@@ -72,13 +72,13 @@ class Fp8Kernel : public Kernel {
 
   absl::Status Launch(const StepShape& step) override {
     const int64_t m = op_.m.In(step);
-    if (groups_ > 1 && Usable(m) > kMaxUnroundedRows) {
+    if (groups_ > 1 && Usable(m) > few_rows_) {
       TENON_RETURN_IF_ERROR(
           ToStatus(LaunchTransposeScales(op_, weight_scales_, stream_),
                    "transpose a weight's scales"));
     }
     int64_t done = 0;
-    while (Usable(m - done) > kMaxUnroundedRows) {
+    while (Usable(m - done) > few_rows_) {
       const int64_t count = std::min(Usable(m - done), piece_rows_);
       const absl::Status status = LaunchPiece(RowsOf(op_, done, count));
       // An algorithm may refuse fewer rows than it was chosen for.
@@ -86,9 +86,10 @@ class Fp8Kernel : public Kernel {
       TENON_RETURN_IF_ERROR(status);
       done += count;
     }
-    return ToStatus(LaunchWeightOnlyMatMul(RowsOf(op_, done, m - done),
-                                           /*gate=*/nullptr, m - done, stream_),
-                    "launch a weight-only matmul");
+    return ToStatus(
+        LaunchWeightOnlyMatMul(RowsOf(op_, done, m - done),
+                               /*gate=*/nullptr, m - done, tuning_, stream_),
+        "launch a weight-only matmul");
   }
 
   int64_t workspace_bytes() const override { return workspace_.bytes(); }
@@ -127,6 +128,9 @@ class Fp8Kernel : public Kernel {
   }
 
   const MatMulOp op_;
+  const Tuning& tuning_;
+  // Up to here the weight-only kernel serves.
+  const int64_t few_rows_;
   const int64_t groups_;
   const SharedWorkspace workspace_;
   CublasLt& library_;
@@ -143,16 +147,18 @@ class Fp8Kernel : public Kernel {
 
 absl::StatusOr<std::unique_ptr<Kernel>> PrepareFp8MatMul(const MatMulOp& op,
                                                          Workspace workspace,
+                                                         const Tuning& tuning,
                                                          CublasLt& library,
                                                          cudaStream_t stream) {
   const int64_t group = op.b.encoding.group_columns;
   const bool has_library_scales =
       group >= op.k || (group == kFp8BlockColumns && op.k % group == 0);
   if (op.b.encoding.values != ValueCode::kE4M3 || !has_library_scales ||
-      op.m.max < kMaxUnroundedRows + kBlockScaledRowMultiple) {
+      op.m.max < tuning.fp8_weight_only_max_rows + kBlockScaledRowMultiple) {
     return nullptr;
   }
-  auto kernel = std::make_unique<Fp8Kernel>(op, workspace, library, stream);
+  auto kernel =
+      std::make_unique<Fp8Kernel>(op, workspace, tuning, library, stream);
   const absl::StatusOr<std::vector<StepShape>> steps =
       kernel->ChooseAlgorithms();
   if (!steps.ok()) {

@@ -13,11 +13,12 @@
 #include "kernels/cuda/common/ptx.cuh"
 #include "kernels/cuda/common/views.h"
 #include "kernels/cuda/matmul/gated_matmul.h"
+#include "kernels/cuda/tuning/for_tile.cuh"
+#include "kernels/cuda/tuning/table.h"
 
 namespace tenon::kernels::cuda {
 namespace {
 
-constexpr int kWarps = 4;
 constexpr int kColumns = 8;
 // The rows of the step that one MultiplyAdd takes.
 constexpr int kTileRows = 8;
@@ -25,7 +26,7 @@ constexpr int kTileRows = 8;
 // order that MultiplyAdd gives to k, but both of its inputs are loaded alike.
 constexpr int kStepDepth = 4 * kWide;
 
-template <typename T, int kTiles>
+template <typename T, int kTiles, int kWarps, int kBatch>
 __global__ __launch_bounds__(kWarps* kWarpSize) void MultiplyAndGate(
     const __grid_constant__ MatMulOp matmul,
     const __grid_constant__ ElementwiseOp gate, int rows) {
@@ -72,7 +73,6 @@ __global__ __launch_bounds__(kWarps* kWarpSize) void MultiplyAndGate(
       }
     }
   };
-  constexpr int kBatch = 4;
   const int steps = static_cast<int>(matmul.k / kStepDepth);
   const int end = (warp + 1) * steps / kWarps * kStepDepth;
   int depth = warp * steps / kWarps * kStepDepth;
@@ -142,15 +142,20 @@ bool FitsGatedMatMul(const MatMulOp& matmul) {
 }
 
 cudaError_t LaunchGatedMatMul(const MatMulOp& matmul, const ElementwiseOp& gate,
-                              int rows, cudaStream_t stream) {
+                              int rows, GatedTile tile, cudaStream_t stream) {
   static_assert(kMaxGatedRows == 2 * kTileRows);
   if (rows == 0) return cudaSuccess;
-  const Grid grid = {.blocks = gate.output.columns / kColumns,
-                     .threads = kWarps * kWarpSize};
   const auto launch = [&]<typename T>() {
-    return LaunchKernel(
-        rows <= kTileRows ? MultiplyAndGate<T, 1> : MultiplyAndGate<T, 2>, grid,
-        stream, matmul, gate, rows);
+    return ForTile<T, kTuned.gated_tile, kGatedTiles>(
+        tile, [&]<GatedTile kTile>() {
+          return LaunchKernel(
+              rows <= kTileRows
+                  ? MultiplyAndGate<T, 1, kTile.warps, kTile.loads>
+                  : MultiplyAndGate<T, 2, kTile.warps, kTile.loads>,
+              {.blocks = gate.output.columns / kColumns,
+               .threads = kTile.warps * kWarpSize},
+              stream, matmul, gate, rows);
+        });
   };
   return matmul.d.dtype == DType::kF16 ? launch.operator()<__half>()
                                        : launch.operator()<__nv_bfloat16>();

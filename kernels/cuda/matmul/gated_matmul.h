@@ -7,11 +7,11 @@
 #include <cuda_runtime_api.h>
 
 #include "kernels/api/ops.h"
+#include "kernels/cuda/tuning/tuning.h"
 
 namespace tenon::kernels::cuda {
 
-// Up to here the matmul is bandwidth-bound, and one tensor-core tile holds all
-// its rows.
+// Two tensor-core tiles hold this many rows.
 inline constexpr int kMaxGatedRows = 16;
 
 // Whether `gate` multiplies the two halves of the 16-bit result of a bare
@@ -23,7 +23,7 @@ bool FitsGatedMatMul(const MatMulOp& matmul);
 
 // Does both ops, which satisfy those two, for up to kMaxGatedRows rows.
 cudaError_t LaunchGatedMatMul(const MatMulOp& matmul, const ElementwiseOp& gate,
-                              int rows, cudaStream_t stream);
+                              int rows, GatedTile tile, cudaStream_t stream);
 
 }  // namespace tenon::kernels::cuda
 

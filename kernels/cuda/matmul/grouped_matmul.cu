@@ -58,9 +58,10 @@ __global__ void MultiplyGroups(const __grid_constant__ GroupedMatMulOp op,
 }  // namespace
 
 cudaError_t Launch(const GroupedMatMulOp& op, const StepShape& shape,
-                   cudaStream_t stream) {
+                   const Tuning& tuning, cudaStream_t stream) {
   const int64_t rows = op.rows.In(shape);
-  if (FitsWeightOnlyMatMul(op)) return LaunchWeightOnlyMatMul(op, rows, stream);
+  if (FitsWeightOnlyMatMul(op))
+    return LaunchWeightOnlyMatMul(op, rows, tuning, stream);
   const WeightMatrix& weights = op.weights;
   return LaunchKernel(
       MultiplyGroups, RowGrid(rows, op.output.columns, 1), stream, op,

@@ -4,12 +4,13 @@
 #include <cuda_runtime_api.h>
 
 #include "kernels/api/expert_ops.h"
+#include "kernels/cuda/tuning/tuning.h"
 
 namespace tenon::kernels::cuda {
 
 // On tensor cores wherever the types and sizes allow. It is batch-invariant.
 cudaError_t Launch(const GroupedMatMulOp& op, const StepShape& shape,
-                   cudaStream_t stream);
+                   const Tuning& tuning, cudaStream_t stream);
 
 }  // namespace tenon::kernels::cuda
 

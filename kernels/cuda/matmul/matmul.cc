@@ -13,6 +13,7 @@
 #include "kernels/cuda/common/capture.h"
 #include "kernels/cuda/common/handles.h"
 #include "kernels/cuda/matmul/gated_matmul.h"
+#include "kernels/cuda/matmul/grouped_matmul.h"
 #include "kernels/cuda/matmul/order_probe.h"
 #include "kernels/cuda/matmul/quantized_matmul.h"
 #include "kernels/cuda/matmul/weight_only_matmul.h"
@@ -82,19 +83,29 @@ class MatMulKernel : public Kernel {
   cudaStream_t stream_;
 };
 
+int MostGatedRows(const MatMulOp& op, const Tuning& tuning) {
+  return op.b.encoding.is_dense() ? tuning.gated_max_rows : kMaxGatedRows;
+}
+
 // One kernel for a few rows, and for more the matmul's and then the gate's.
 class GatedKernel : public Kernel {
  public:
   GatedKernel(const MatMulOp& op, const ElementwiseOp& gate,
-              std::unique_ptr<Kernel> matmul, cudaStream_t stream)
-      : op_(op), gate_(gate), matmul_(std::move(matmul)), stream_(stream) {}
+              std::unique_ptr<Kernel> matmul, const Tuning& tuning,
+              cudaStream_t stream)
+      : op_(op),
+        gate_(gate),
+        tuning_(tuning),
+        matmul_(std::move(matmul)),
+        stream_(stream) {}
 
   absl::Status Launch(const StepShape& step) override {
-    if (const int64_t m = op_.m.In(step); m <= kMaxGatedRows) {
+    if (const int64_t m = op_.m.In(step); m <= MostGatedRows(op_, tuning_)) {
       return ToStatus(
           op_.b.encoding.is_dense()
-              ? LaunchGatedMatMul(op_, gate_, static_cast<int>(m), stream_)
-              : LaunchWeightOnlyMatMul(op_, &gate_, m, stream_),
+              ? LaunchGatedMatMul(op_, gate_, static_cast<int>(m),
+                                  tuning_.gated_tile, stream_)
+              : LaunchWeightOnlyMatMul(op_, &gate_, m, tuning_, stream_),
           "launch a gated matmul");
     }
     TENON_RETURN_IF_ERROR(matmul_->Launch(step));
@@ -108,7 +119,25 @@ class GatedKernel : public Kernel {
  private:
   const MatMulOp op_;
   const ElementwiseOp gate_;
+  const Tuning& tuning_;
   const std::unique_ptr<Kernel> matmul_;
+  cudaStream_t stream_;
+};
+
+class GroupedKernel : public Kernel {
+ public:
+  GroupedKernel(const GroupedMatMulOp& op, const Tuning& tuning,
+                cudaStream_t stream)
+      : op_(op), tuning_(tuning), stream_(stream) {}
+
+  absl::Status Launch(const StepShape& step) override {
+    return ToStatus(cuda::Launch(op_, step, tuning_, stream_),
+                    "launch a grouped matmul");
+  }
+
+ private:
+  const GroupedMatMulOp op_;
+  const Tuning& tuning_;
   cudaStream_t stream_;
 };
 
@@ -162,9 +191,18 @@ std::vector<StepShape> StepsThatCover(const AlgorithmTable& table) {
 absl::StatusOr<std::unique_ptr<Kernel>> MatMuls::Prepare(const MatMulOp& op,
                                                          Workspace workspace) {
   if (op.b.encoding.is_dense()) return PrepareDenseOp(op, workspace);
-  return PrepareQuantizedMatMul(op, workspace, deterministic_,
+  return PrepareQuantizedMatMul(op, workspace, tuning_, deterministic_,
                                 std::bind_front(&MatMuls::PrepareDenseOp, this),
                                 library_, stream_);
+}
+
+absl::StatusOr<std::unique_ptr<Kernel>> MatMuls::Prepare(
+    const GroupedMatMulOp& op) {
+  auto kernel = std::make_unique<GroupedKernel>(op, tuning_, stream_);
+  // Many rows have a kernel of their own.
+  TENON_RETURN_IF_ERROR(
+      LoadCode(*kernel, {StepOf(op.rows.max / op.rows.factor)}, stream_));
+  return kernel;
 }
 
 absl::StatusOr<std::unique_ptr<Kernel>> MatMuls::PrepareDenseOp(
@@ -204,9 +242,9 @@ absl::StatusOr<std::unique_ptr<Kernel>> MatMuls::PrepareGated(
   if (deterministic_ || !fits || !GatesItsHalves(op, gate)) return nullptr;
   TENON_ASSIGN_OR_RETURN(std::unique_ptr<Kernel> matmul,
                          Prepare(op, workspace));
-  auto kernel =
-      std::make_unique<GatedKernel>(op, gate, std::move(matmul), stream_);
-  const int64_t few = std::min<int64_t>(op.m.max, kMaxGatedRows);
+  auto kernel = std::make_unique<GatedKernel>(op, gate, std::move(matmul),
+                                              tuning_, stream_);
+  const int64_t few = std::min<int64_t>(op.m.max, MostGatedRows(op, tuning_));
   TENON_RETURN_IF_ERROR(
       LoadCode(*kernel, {StepOf(1), StepOf(few), StepOf(op.m.max)}, stream_));
   return kernel;

@@ -10,10 +10,12 @@
 
 #include "absl/status/statusor.h"
 #include "kernels/api/backend.h"
+#include "kernels/api/expert_ops.h"
 #include "kernels/api/ops.h"
 #include "kernels/cuda/matmul/algorithm_table.h"
 #include "kernels/cuda/matmul/cublas_lt.h"
 #include "kernels/cuda/matmul/matmul_problem.h"
+#include "kernels/cuda/tuning/tuning.h"
 
 namespace tenon::kernels::cuda {
 
@@ -24,8 +26,10 @@ class MatMuls {
  public:
   // With `deterministic`, a row of a step has the same bits among any number of
   // others.
-  MatMuls(CublasLt library, bool deterministic, cudaStream_t stream)
+  MatMuls(CublasLt library, const Tuning& tuning, bool deterministic,
+          cudaStream_t stream)
       : library_(std::move(library)),
+        tuning_(tuning),
         deterministic_(deterministic),
         stream_(stream) {}
 
@@ -39,6 +43,9 @@ class MatMuls {
   absl::StatusOr<std::unique_ptr<Kernel>> PrepareGated(
       const MatMulOp& op, const ElementwiseOp& gate, Workspace workspace);
 
+  // For the matmuls of all experts.
+  absl::StatusOr<std::unique_ptr<Kernel>> Prepare(const GroupedMatMulOp& op);
+
  private:
   absl::StatusOr<std::unique_ptr<Kernel>> PrepareDenseOp(const MatMulOp& op,
                                                          Workspace workspace);
@@ -46,6 +53,7 @@ class MatMuls {
                                                        Workspace workspace);
 
   CublasLt library_;
+  Tuning tuning_;
   bool deterministic_;
   cudaStream_t stream_;
   // By the problem at its most rows, and the workspace's size.

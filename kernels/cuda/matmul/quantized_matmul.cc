@@ -21,10 +21,6 @@
 namespace tenon::kernels::cuda {
 namespace {
 
-// From here on, decoding the weight for every block of rows is estimated to
-// cost more than writing it out once and reading it back.
-constexpr int64_t kMaxWeightOnlyRows = int64_t{4} * kWeightOnlyBlockRows;
-
 // Some rows of the weight, and the dense matmul that reads them once decoded.
 struct Slab {
   int64_t first;
@@ -36,8 +32,10 @@ struct Slab {
 class QuantizedKernel : public Kernel {
  public:
   QuantizedKernel(const MatMulOp& op, int64_t few_rows, std::vector<Slab> slabs,
-                  Workspace workspace, cudaStream_t stream)
+                  Workspace workspace, const Tuning& tuning,
+                  cudaStream_t stream)
       : op_(op),
+        tuning_(tuning),
         few_rows_(few_rows),
         slabs_(std::move(slabs)),
         workspace_(workspace),
@@ -47,8 +45,9 @@ class QuantizedKernel : public Kernel {
     const int64_t m = op_.m.In(step);
     if (m == 0) return absl::OkStatus();
     if (m <= few_rows_) {
-      return ToStatus(LaunchWeightOnlyMatMul(op_, /*gate=*/nullptr, m, stream_),
-                      "launch a weight-only matmul");
+      return ToStatus(
+          LaunchWeightOnlyMatMul(op_, /*gate=*/nullptr, m, tuning_, stream_),
+          "launch a weight-only matmul");
     }
     for (const Slab& slab : slabs_) {
       TENON_RETURN_IF_ERROR(
@@ -66,6 +65,7 @@ class QuantizedKernel : public Kernel {
 
  private:
   const MatMulOp op_;
+  const Tuning& tuning_;
   const int64_t few_rows_;
   const std::vector<Slab> slabs_;
   const Workspace workspace_;
@@ -113,8 +113,9 @@ absl::StatusOr<std::vector<Slab>> PrepareSlabs(const MatMulOp& op,
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Kernel>> PrepareQuantizedMatMul(
-    const MatMulOp& op, Workspace workspace, bool deterministic,
-    PrepareDense prepare_dense, CublasLt& library, cudaStream_t stream) {
+    const MatMulOp& op, Workspace workspace, const Tuning& tuning,
+    bool deterministic, PrepareDense prepare_dense, CublasLt& library,
+    cudaStream_t stream) {
   if (op.batch != 1 || op.a.layout != MatrixLayout::kRowMajor ||
       !IsFloat(op.a.dtype) || !IsFloat(op.d.dtype) || op.k > INT32_MAX / 2) {
     return absl::UnimplementedError(
@@ -124,10 +125,10 @@ absl::StatusOr<std::unique_ptr<Kernel>> PrepareQuantizedMatMul(
   std::unique_ptr<Kernel> kernel;
   int64_t few_rows = 0;
   if (FitsWeightOnlyMatMul(op)) {
-    few_rows = deterministic ? op.m.max : kMaxWeightOnlyRows;
+    few_rows = deterministic ? op.m.max : tuning.weight_only_max_rows;
     if (!deterministic) {
-      TENON_ASSIGN_OR_RETURN(kernel,
-                             PrepareFp8MatMul(op, workspace, library, stream));
+      TENON_ASSIGN_OR_RETURN(
+          kernel, PrepareFp8MatMul(op, workspace, tuning, library, stream));
     }
   }
   if (kernel == nullptr) {
@@ -136,7 +137,7 @@ absl::StatusOr<std::unique_ptr<Kernel>> PrepareQuantizedMatMul(
       TENON_ASSIGN_OR_RETURN(slabs, PrepareSlabs(op, workspace, prepare_dense));
     }
     kernel = std::make_unique<QuantizedKernel>(op, few_rows, std::move(slabs),
-                                               workspace, stream);
+                                               workspace, tuning, stream);
   }
   const auto step = [&](int64_t rows) {
     return StepOf(std::min(rows, op.m.max));

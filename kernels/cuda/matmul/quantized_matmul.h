@@ -13,6 +13,7 @@
 #include "kernels/api/backend.h"
 #include "kernels/api/ops.h"
 #include "kernels/cuda/matmul/cublas_lt.h"
+#include "kernels/cuda/tuning/tuning.h"
 
 namespace tenon::kernels::cuda {
 
@@ -20,11 +21,12 @@ using PrepareDense = absl::FunctionRef<absl::StatusOr<std::unique_ptr<Kernel>>(
     const MatMulOp&, Workspace)>;
 
 // With `deterministic`, one way serves every number of rows, and the kernels of
-// `prepare_dense` must be batch-invariant too. The library must outlive the
-// result.
+// `prepare_dense` must be batch-invariant too. The tuning and the library must
+// outlive the result.
 absl::StatusOr<std::unique_ptr<Kernel>> PrepareQuantizedMatMul(
-    const MatMulOp& op, Workspace workspace, bool deterministic,
-    PrepareDense prepare_dense, CublasLt& library, cudaStream_t stream);
+    const MatMulOp& op, Workspace workspace, const Tuning& tuning,
+    bool deterministic, PrepareDense prepare_dense, CublasLt& library,
+    cudaStream_t stream);
 
 }  // namespace tenon::kernels::cuda
 

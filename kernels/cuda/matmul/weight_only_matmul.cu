@@ -21,21 +21,24 @@
 #include "kernels/cuda/matmul/chunk_decoder.cuh"
 #include "kernels/cuda/matmul/dense_chunks.cuh"
 #include "kernels/cuda/matmul/weight_only_matmul.h"
+#include "kernels/cuda/tuning/for_tile.cuh"
+#include "kernels/cuda/tuning/table.h"
 
 namespace tenon::kernels::cuda {
 namespace {
 
-constexpr int kWarps = 8;
-constexpr int kThreads = kWarps * kWarpSize;
 constexpr int kTileRows = kWeightOnlyTileRows;
-constexpr int kMaxTiles = kWeightOnlyBlockRows / kTileRows;
-// The chunks of a row that a block takes at once.
-constexpr int kRoundChunks = 4 * kWarps;
 
 // With several tiles, loading the activations costs more than loading the
 // weights, so two bands share them.
 __host__ __device__ constexpr int BandsFor(int tiles) {
   return tiles == 1 ? 1 : 2;
+}
+
+// The threads that share a multiprocessor, which bounds their registers.
+constexpr int ThreadsTogether(int tiles) {
+  if (tiles == 1) return 768;
+  return tiles <= 4 ? 512 : 256;
 }
 
 struct Task {
@@ -91,7 +94,7 @@ __device__ RowBlock FindRowBlock(const Task& task, int index) {
 
 // Finishes two elements of a row. `parts[i]` has warp i's part of the first,
 // and 2 * kWarpSize further that of the second.
-template <typename T, int kWarpStride>
+template <typename T, int kWarps, int kWarpStride>
 __device__ void Finish(const Task& task, int expert, int64_t row,
                        int first_column, const float* parts) {
   const bool gates = task.gated.data != nullptr;
@@ -122,12 +125,15 @@ __device__ void Finish(const Task& task, int expert, int64_t row,
 
 // Blocks that read the same weights are neighbours, so that they find them in
 // the L2 cache.
-template <typename T, typename Format, int kTiles>
+template <typename T, typename Format, int kTiles, int kWarps>
 __global__ __launch_bounds__(
-    kThreads,
-    kTiles == 1
-        ? 3
-        : 2) void MultiplyWeightOnly(const __grid_constant__ Task task) {
+    kWarps* kWarpSize,
+    ThreadsTogether(kTiles) /
+        (kWarps *
+         kWarpSize)) void MultiplyWeightOnly(const __grid_constant__ Task
+                                                 task) {
+  // The chunks of a row that a block takes at once.
+  constexpr int kRoundChunks = 4 * kWarps;
   constexpr int kBands = BandsFor(kTiles);
   const int warp = threadIdx.x / kWarpSize;
   const int lane = threadIdx.x % kWarpSize;
@@ -220,7 +226,7 @@ __global__ __launch_bounds__(
     const int row =
         first_row + i / 2 / kBands * kTileRows + lane % 4 * 2 + i % 2;
     if (row >= block.end_row) continue;
-    Finish<T, kSums * kWarpSize>(
+    Finish<T, kWarps, kSums * kWarpSize>(
         task, block.expert, row,
         first_column + i / 2 % kBands * task.band_stride,
         &parts[0][i / 2 * 4 + i % 2][lane]);
@@ -248,15 +254,20 @@ Task TaskFor(const MatMulOp& op, int64_t rows) {
 }
 
 cudaError_t LaunchTask(const Task& task, const Encoding& encoding, int tiles,
-                       cudaStream_t stream) {
+                       WeightOnlyTile tile, cudaStream_t stream) {
   const Grid grid = {
       .blocks =
           CeilDiv(task.output.columns, 16 * BandsFor(tiles)) * task.row_blocks,
-      .threads = kThreads};
+      .threads = tile.warps * kWarpSize};
   const auto launch = [&]<typename T, typename Format>() {
-    return LaunchKernel(tiles == 1 ? MultiplyWeightOnly<T, Format, 1>
-                                   : MultiplyWeightOnly<T, Format, kMaxTiles>,
-                        grid, stream, task);
+    return ForTile<T, kTuned.weight_only_tile, kWeightOnlyTiles>(
+        tile, [&]<WeightOnlyTile kTile>() {
+          return LaunchKernel(
+              tiles == 1 ? MultiplyWeightOnly<T, Format, 1, kTile.warps>
+                         : MultiplyWeightOnly<T, Format, kTile.rows / kTileRows,
+                                              kTile.warps>,
+              grid, stream, task);
+        });
   };
   if (encoding.is_dense()) {
     return task.input.dtype == DType::kF16
@@ -289,8 +300,9 @@ bool FitsWeightOnlyMatMul(const GroupedMatMulOp& op) {
 
 cudaError_t LaunchWeightOnlyMatMul(const MatMulOp& op,
                                    const ElementwiseOp* gate, int64_t rows,
-                                   cudaStream_t stream) {
-  const int tiles = rows <= kTileRows ? 1 : kMaxTiles;
+                                   const Tuning& tuning, cudaStream_t stream) {
+  const WeightOnlyTile tile = tuning.weight_only_tile;
+  const int tiles = rows <= kTileRows ? 1 : tile.rows / kTileRows;
   Task task = TaskFor(op, rows);
   task.row_blocks = static_cast<int>(CeilDiv(rows, tiles * kTileRows));
   if (gate != nullptr) {
@@ -299,19 +311,22 @@ cudaError_t LaunchWeightOnlyMatMul(const MatMulOp& op,
     task.band_stride = 8;
     task.half_stride = static_cast<int>(op.n / 2);
   }
-  return LaunchTask(task, op.b.encoding, tiles, stream);
+  return LaunchTask(task, op.b.encoding, tiles, tile, stream);
 }
 
 cudaError_t LaunchWeightOnlyMatMul(const GroupedMatMulOp& op, int64_t rows,
-                                   cudaStream_t stream) {
-  const int tiles = rows <= int64_t{kTileRows} * op.experts ? 1 : kMaxTiles;
+                                   const Tuning& tuning, cudaStream_t stream) {
+  const WeightOnlyTile tile = tuning.weight_only_tile;
+  const int tiles = rows <= int64_t{tuning.expert_small_tile_rows} * op.experts
+                        ? 1
+                        : tile.rows / kTileRows;
   Task task = TaskFor(op.PartOf(0, {}, 0, op.output.columns), rows);
   task.groups = op;
   task.expert_stride = static_cast<int>(op.weights.rows / op.experts);
   // Only an expert's last block of rows can be partly filled.
   task.row_blocks =
       static_cast<int>(std::min(rows, rows / (tiles * kTileRows) + op.experts));
-  return LaunchTask(task, op.weights.encoding, tiles, stream);
+  return LaunchTask(task, op.weights.encoding, tiles, tile, stream);
 }
 
 }  // namespace tenon::kernels::cuda

@@ -10,13 +10,13 @@
 
 #include "kernels/api/expert_ops.h"
 #include "kernels/api/ops.h"
+#include "kernels/cuda/tuning/tuning.h"
 
 namespace tenon::kernels::cuda {
 
 // The most rows of its smaller kernel. The larger one decodes the weight once
-// for every kWeightOnlyBlockRows.
+// for every WeightOnlyTile::rows.
 inline constexpr int kWeightOnlyTileRows = 8;
-inline constexpr int kWeightOnlyBlockRows = 32;
 
 // Whether a is aligned fp16 or bf16, and the weight's rows are whole chunks.
 // `op` has one row-major a.
@@ -25,12 +25,12 @@ bool FitsWeightOnlyMatMul(const MatMulOp& op);
 // With a `gate`, which must satisfy GatesItsHalves, it does both ops.
 cudaError_t LaunchWeightOnlyMatMul(const MatMulOp& op,
                                    const ElementwiseOp* gate, int64_t rows,
-                                   cudaStream_t stream);
+                                   const Tuning& tuning, cudaStream_t stream);
 
 // The same for all experts at once, whose weights may also be dense.
 bool FitsWeightOnlyMatMul(const GroupedMatMulOp& op);
 cudaError_t LaunchWeightOnlyMatMul(const GroupedMatMulOp& op, int64_t rows,
-                                   cudaStream_t stream);
+                                   const Tuning& tuning, cudaStream_t stream);
 
 }  // namespace tenon::kernels::cuda
 

@@ -1,8 +1,6 @@
 // The instructions that the lanes of a warp run together. Of these, only
 // bar.warp.sync orders their accesses to memory.
 
-#include <immintrin.h>
-
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -15,6 +13,7 @@
 #include "kernels/cuda/emulator/instructions/fragments.h"
 #include "kernels/cuda/emulator/instructions/half_floats.h"
 #include "kernels/cuda/emulator/instructions/opcodes.h"
+#include "kernels/cuda/emulator/instructions/tensor_cores.h"
 #include "kernels/cuda/emulator/machine/warp.h"
 
 namespace tenon::kernels::cuda::emulator {
@@ -41,6 +40,22 @@ void Ballot(Warp& warp, const Instruction& instruction, LaneMask mask) {
   Words<uint32_t> results;
   results.fill(votes);
   warp.Write(instruction.registers[0], results, mask);
+}
+
+// The registers are the chosen lane, whether a lane is it, and the members.
+void Elect(Warp& warp, const Instruction& instruction, LaneMask mask) {
+  RequireMembers(warp, instruction.registers[2], mask);
+  const int chosen = std::countr_zero(mask);
+  ForEachLane(mask, [&](int lane) {
+    warp[instruction.registers[0]][lane] = chosen;
+    warp[instruction.registers[1]][lane] = lane == chosen;
+  });
+}
+
+Handler DecodeElect(Decoder& decoder) {
+  decoder.Writes(Type::kU32, 2);
+  decoder.Reads(Type::kU32);
+  return Elect;
 }
 
 enum class Pattern { kUp, kDown, kButterfly, kIndex };
@@ -86,13 +101,6 @@ Handler DecodeShuffle(Decoder& decoder) {
   return pattern < 0 ? nullptr : kHandlers[pattern];
 }
 
-bool RequireWholeWarp(Warp& warp, LaneMask mask) {
-  if (mask == kEveryLane) return true;
-  warp.Fail("a tensor-core instruction in a warp that lacks lanes",
-            std::countr_zero(mask));
-  return false;
-}
-
 template <bool kTransposed>
 void LoadMatrices(Warp& warp, const Instruction& instruction, LaneMask mask) {
   if (!RequireWholeWarp(warp, mask)) return;
@@ -125,23 +133,33 @@ Handler DecodeLoadMatrices(Decoder& decoder) {
   return decoder.Take("trans") ? LoadMatrices<true> : LoadMatrices<false>;
 }
 
-// Gathers a matrix of 16-bit floats from the warp's registers.
-template <typename Half, auto kElementOf, int kRows, int kColumns>
-void Gather(const Warp& warp, const Register* registers,
-            float (&matrix)[kRows][kColumns]) {
-#pragma GCC unroll 8
-  for (int value = 0; value < kRows * kColumns / kLanes; ++value) {
-    const Words<uint32_t>& pairs = warp[registers[value / 2]];
-#pragma GCC unroll 32
+void StoreMatrices(Warp& warp, const Instruction& instruction, LaneMask mask) {
+  if (!RequireWholeWarp(warp, mask)) return;
+  uint16_t rows[kLanes][8];
+  for (int value = 0; value < 8; ++value) {
+    const Words<uint32_t>& pairs = warp[instruction.registers[value / 2]];
     for (int lane = 0; lane < kLanes; ++lane) {
-      const Element element = kElementOf(lane, value);
-      matrix[element.row][element.column] =
-          Half::Widen(pairs[lane] >> value % 2 * 16);
+      const Element element = ElementOfLoad(lane, value, /*transposed=*/false);
+      rows[element.row][element.column] = pairs[lane] >> value % 2 * 16;
+    }
+  }
+  const Address& address = instruction.addresses[0];
+  for (int lane = 0; lane < kLanes; ++lane) {
+    if (std::byte* row = warp.Reach<16>(
+            address.space, warp.AddressOf(address, lane), Access::kWrite, lane,
+            nullptr, /*for_several=*/true)) {
+      std::memcpy(row, rows[lane], 16);
     }
   }
 }
 
-// It sums in fp32 in the order of k. A card's order and rounding are its own.
+Handler DecodeStoreMatrices(Decoder& decoder) {
+  decoder.Require({"aligned", "m8n8", "x4", "shared", "b16"});
+  decoder.Addresses(Space::kShared);
+  decoder.Reads(Type::kU32, 4);
+  return StoreMatrices;
+}
+
 template <typename Half>
 void MultiplyMatrices(Warp& warp, const Instruction& instruction,
                       LaneMask mask) {
@@ -151,28 +169,7 @@ void MultiplyMatrices(Warp& warp, const Instruction& instruction,
   float b[16][8];
   Gather<Half, ElementOfA>(warp, &registers[4], a);
   Gather<Half, ElementOfB>(warp, &registers[8], b);
-  float product[16][8];
-  for (int row = 0; row < 16; ++row) {
-    __m256 sums = _mm256_setzero_ps();
-    for (int k = 0; k < 16; ++k) {
-      sums = _mm256_fmadd_ps(_mm256_set1_ps(a[row][k]), _mm256_loadu_ps(b[k]),
-                             sums);
-    }
-    _mm256_storeu_ps(product[row], sums);
-  }
-  Words<float> results[4];
-#pragma GCC unroll 4
-  for (int value = 0; value < 4; ++value) {
-    const Words<float>& c = warp[registers[10 + value]];
-#pragma GCC unroll 32
-    for (int lane = 0; lane < kLanes; ++lane) {
-      const Element element = ElementOfC(lane, value);
-      results[value][lane] = ToWord(FromWord<float>(c[lane]) +
-                                    product[element.row][element.column]);
-    }
-  }
-  for (int value = 0; value < 4; ++value)
-    warp[registers[value]] = results[value];
+  MultiplyAdd(warp, a, b, &registers[10], &registers[0]);
 }
 
 Handler DecodeMultiplyMatrices(Decoder& decoder) {
@@ -210,6 +207,8 @@ Handler DecodeCollective(Decoder& decoder) {
   if (op == "vote") decode = DecodeBallot;
   if (op == "shfl") decode = DecodeShuffle;
   if (op == "ldmatrix") decode = DecodeLoadMatrices;
+  if (op == "stmatrix") decode = DecodeStoreMatrices;
+  if (op == "elect") decode = DecodeElect;
   if (op == "mma") decode = DecodeMultiplyMatrices;
   if (decode == nullptr) return nullptr;
   decoder.Require({"sync"});

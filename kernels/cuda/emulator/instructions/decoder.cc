@@ -35,6 +35,13 @@ Handler Cast() {
   return HandlerOf([](From a) { return static_cast<To>(a); });
 }
 
+// Null for a type that is not a float.
+Handler Flush(Type type) {
+  return ForType<float, double>(type, []<typename T>() {
+    return HandlerOf([](T a) { return Flushed(a); });
+  });
+}
+
 }  // namespace
 
 Decoder::Decoder(const Statement& statement, Symbols& symbols)
@@ -119,6 +126,8 @@ void Decoder::Writes(Type type, int parts) {
       after_.push_back(Implied(
           is_signed ? Cast<int64_t, int32_t>() : Cast<uint64_t, uint32_t>(),
           value->place, place));
+    } else if (flushes_ && Flush(type) != nullptr) {
+      after_.push_back(Implied(Flush(type), place, place));
     }
     AddRegister(place);
   }
@@ -136,8 +145,20 @@ void Decoder::Reads(Type type, int parts) {
       place = symbols_.NewRegister(/*wide=*/false);
       before_.push_back(
           Implied(Cast<uint32_t, uint64_t>(), place, value->place));
+    } else if (flushes_ && Flush(type) != nullptr) {
+      place = symbols_.NewRegister(wide);
+      before_.push_back(Implied(Flush(type), place, value->place));
     }
     AddRegister(place);
+  }
+}
+
+void Decoder::Accumulates() {
+  const Operand* operand = NextOperand(PartsOfOperand());
+  for (size_t i = 0; is_sound_ && i < operand->parts.size(); ++i) {
+    const auto value = symbols_.Resolve(operand->parts[i], /*wide=*/false);
+    is_sound_ = value && value->is_writable && !value->is_wide;
+    if (is_sound_) instruction_.accumulators.push_back(value->place);
   }
 }
 

@@ -34,6 +34,9 @@ class Decoder {
   std::optional<Type> TakeType();
   // kGeneric if there is none.
   Space TakeSpace();
+  // Takes .ftz. With it, the floats that are read and written from then on are
+  // flushed to zero if they are subnormal.
+  void TakeFlushToZero() { flushes_ = Take("ftz"); }
   // For modifiers that every known form has.
   void Require(std::initializer_list<std::string_view> modifiers);
 
@@ -45,11 +48,16 @@ class Decoder {
   void Writes(Type type, int parts = 1);
   void Reads(Type type, int parts = 1);
   void Addresses(Space space);
+  // For Instruction::accumulators, which are f32. Any number of parts will do.
+  void Accumulates();
   // Returns 0 unless it is a literal.
   uint64_t TakeLiteral();
   std::string_view TakeName();
 
   Instruction& instruction() { return instruction_; }
+  void NoteBarrierForSomeWarps() {
+    symbols_.program().has_barriers_for_some_warps = true;
+  }
 
   // Appends the instruction to `code`. Unimplemented if it is not `known`, or
   // if something was missing or is left.
@@ -70,8 +78,10 @@ class Decoder {
   int num_registers_ = 0;
   int num_addresses_ = 0;
   bool is_sound_ = true;
+  bool flushes_ = false;
   // A load, store or conversion may keep a narrow value in a wide register.
   // These move it to and from a narrow one, so that no handler needs to know.
+  // They also do the flushing.
   std::vector<Instruction> before_;
   std::vector<Instruction> after_;
 };

@@ -7,7 +7,6 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
-#include <limits>
 #include <string_view>
 
 #include "kernels/cuda/emulator/instructions/decoder.h"
@@ -41,12 +40,6 @@ Handler Rounded(Decoder& decoder, Compute compute) {
   return RunRounded<Compute>;
 }
 
-// What .ftz does to an input or a result.
-template <typename T>
-T Flushed(T a) {
-  return std::abs(a) < std::numeric_limits<T>::min() ? a * 0 : a;
-}
-
 // For min and max, a NaN loses to a number, and -0 is below +0.
 template <typename T>
 T Least(T a, T b) {
@@ -56,13 +49,7 @@ T Least(T a, T b) {
 template <typename T>
 Handler DecodeApproximation(Decoder& d) {
   const std::string_view op = d.opcode();
-  if (d.Take("ftz")) {
-    if (op == "ex2")
-      return Lanewise(d, [](T a) { return Flushed(std::exp2(a)); });
-    if (op == "rcp")
-      return Lanewise(d, [](T a) { return Flushed(1 / Flushed(a)); });
-    return nullptr;
-  }
+  if (op == "rcp") return Lanewise(d, [](T a) { return 1 / a; });
   if (op == "ex2") return Lanewise(d, [](T a) { return std::exp2(a); });
   if (op == "lg2") return Lanewise(d, [](T a) { return std::log2(a); });
   if (op == "rsqrt") return Lanewise(d, [](T a) { return 1 / std::sqrt(a); });
@@ -75,6 +62,7 @@ Handler DecodeApproximation(Decoder& d) {
 
 template <typename T>
 Handler Decode(Decoder& d) {
+  d.TakeFlushToZero();
   if (d.Take("approx")) return DecodeApproximation<T>(d);
   const std::string_view op = d.opcode();
   if (op == "add") return Rounded(d, [](T a, T b) { return a + b; });

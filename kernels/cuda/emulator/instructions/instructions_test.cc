@@ -56,7 +56,14 @@ TEST(InstructionsTest, CornersOfArithmetic) {
       {"max.f32 %r9, 0f7FC00000, 0f3F800000;", 0x3F800000},
       {"min.f32 %r9, 0f00000000, 0f80000000;", 0x80000000},
       {"copysign.f32 %r9, 0f80000000, 0f40000000;", 0xC0000000},
-      {"ex2.approx.ftz.f32 %r9, 0fC3020000;", 0},  // 2^-130
+      {"ex2.approx.ftz.f32 %r9, 0fC3020000;", 0},                // 2^-130
+      {"mul.ftz.f32 %r9, 0f80800000, 0f3F000000;", 0x80000000},  // -2^-127
+      {"mul.ftz.f32 %r9, 0f00400000, 0f40800000;", 0},
+      {"setp.eq.ftz.f32 %p1, 0f00000001, 0f00000000; selp.u32 %r9, 1, 0, %p1;",
+       1},
+      {"mov.u32 %r9, 0; { bra end; end: add.u32 %r9, %r9, 1; }"
+       "{ bra end; mov.u32 %r9, 9; end: bra out; } mov.u32 %r9, 9; out:",
+       1},
       {"ex2.approx.f32 %r9, 0fC3020000;", 0x00080000},
       {"div.approx.f32 %r9, 0f7F000000, 0f7F000000;", 0},
       {"setp.ne.f32 %p1, 0f7FC00000, 0f00000000; selp.u32 %r9, 1, 0, %p1;", 0},
@@ -153,7 +160,7 @@ TEST(InstructionsTest, CountsAnInstructionOnceForTheLanesThatReachItTogether) {
 TEST(InstructionsTest, WhatIsUnknownIsAnErrorEvenIfItNeverRuns) {
   for (const std::string_view code :
        {"brev.b32 %r9, %r0;", "add.sat.s32 %r9, %r0, 1;",
-        "add.ftz.f32 %f1, %f1, %f1;", "add.u32 %r9, %r0;",
+        "add.ftz.u32 %r9, %r0, 1;", "add.u32 %r9, %r0;",
         "add.u32 %r9, %r0, 1, 2;", "add.u32 %r9, %r0, %clock;",
         "add.u32 %r10, %r0, 1;", "add.u64 %r9, %r0, 1;", "mov.u32 5, %r0;",
         "ld.volatile.global.u32 %r9, [%rd0];", "bar.sync 1;",
@@ -162,7 +169,7 @@ TEST(InstructionsTest, WhatIsUnknownIsAnErrorEvenIfItNeverRuns) {
                 FailsWith(StatusCode::kUnimplemented,
                           std::string(code.substr(0, code.find(' ')))));
   }
-  EXPECT_THAT(RunPtx(ModuleWith("", ".const .u32 x;")),
+  EXPECT_THAT(RunPtx(ModuleWith("", ".tex .u32 x;")),
               FailsWith(StatusCode::kUnimplemented, "line 4"));
 }
 

@@ -3,8 +3,10 @@
 #ifndef TENON_KERNELS_CUDA_EMULATOR_INSTRUCTIONS_LANEWISE_H_
 #define TENON_KERNELS_CUDA_EMULATOR_INSTRUCTIONS_LANEWISE_H_
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <type_traits>
 #include <utility>
@@ -26,6 +28,12 @@ constexpr Type TypeOf() {
   if (sizeof(T) == 2) return kSigned ? kS16 : kU16;
   if (sizeof(T) == 4) return kSigned ? kS32 : kU32;
   return kSigned ? kS64 : kU64;
+}
+
+// What .ftz does to an input or a result.
+template <typename T>
+T Flushed(T a) {
+  return std::abs(a) < std::numeric_limits<T>::min() ? a * 0 : a;
 }
 
 // Returns choose.operator()<T>() for the one of `Types` that is `type`, or

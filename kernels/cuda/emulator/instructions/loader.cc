@@ -26,8 +26,9 @@ namespace {
 using Kind = Instruction::Kind;
 
 Handler DecodeHandler(Decoder& decoder) {
-  for (const auto decode : {DecodeMoveOrComparison, DecodeConversion,
-                            DecodeMemoryAccess, DecodeCollective}) {
+  for (const auto decode :
+       {DecodeMoveOrComparison, DecodeConversion, DecodeMemoryAccess,
+        DecodeAsyncCopy, DecodeBarrier, DecodeCollective, DecodeWarpgroup}) {
     if (const Handler handler = decode(decoder)) return handler;
   }
   const std::optional<Type> type = decoder.TakeType();
@@ -50,19 +51,38 @@ class FunctionLoader {
     for (const Statement& statement : function.body)
       TENON_RETURN_IF_ERROR(Add(statement));
     symbols_.CloseScope();
-    labels_[kEnd] = Here();
-    for (const auto& [place, label] : branches_) {
-      const auto target = labels_.find(label);
-      if (target == labels_.end())
-        return absl::UnimplementedError(absl::StrCat("no label ", label));
-      program_.code[place].detail = target->second;
-    }
-    return absl::OkStatus();
+    scopes_.back().labels[kEnd] = Here();
+    CloseLabelScope();
+    const auto& unresolved = scopes_.back().branches;
+    if (unresolved.empty()) return absl::OkStatus();
+    return absl::UnimplementedError(
+        absl::StrCat("no label ", unresolved.front().second));
   }
 
  private:
   // The label of what follows the function.
   static constexpr std::string_view kEnd = "the end";
+
+  // A label is known within the braces around it, before and after its place.
+  struct LabelScope {
+    std::map<std::string_view, int> labels;
+    // Their places in the code, and their labels.
+    std::vector<std::pair<int, std::string_view>> branches;
+  };
+
+  // The branches to other labels pass to the scope around it.
+  void CloseLabelScope() {
+    const LabelScope scope = std::move(scopes_.back());
+    scopes_.pop_back();
+    for (const auto& [place, label] : scope.branches) {
+      if (const auto target = scope.labels.find(label);
+          target != scope.labels.end()) {
+        program_.code[place].detail = target->second;
+      } else {
+        scopes_.back().branches.emplace_back(place, label);
+      }
+    }
+  }
 
   int Here() const { return static_cast<int>(program_.code.size()); }
 
@@ -71,7 +91,7 @@ class FunctionLoader {
       case Statement::Kind::kInstruction:
         return AddInstruction(statement);
       case Statement::Kind::kLabel:
-        if (labels_.emplace(statement.name, Here()).second) break;
+        if (scopes_.back().labels.emplace(statement.name, Here()).second) break;
         return absl::UnimplementedError(
             absl::StrCat("two labels ", statement.name));
       case Statement::Kind::kDeclaration:
@@ -80,9 +100,11 @@ class FunctionLoader {
         break;
       case Statement::Kind::kOpen:
         symbols_.OpenScope();
+        scopes_.emplace_back();
         break;
       case Statement::Kind::kClose:
         symbols_.CloseScope();
+        CloseLabelScope();
         break;
     }
     return absl::OkStatus();
@@ -97,12 +119,11 @@ class FunctionLoader {
     if (decoder.opcode() == "bra") {
       decoder.Take("uni");
       instruction.kind = Kind::kBranch;
-      branches_.emplace_back(Here(), decoder.TakeName());
+      scopes_.back().branches.emplace_back(Here(), decoder.TakeName());
     } else if (decoder.opcode() == "ret") {
       instruction.kind = depth_ == 0 ? Kind::kExit : Kind::kBranch;
-      branches_.emplace_back(Here(), kEnd);
-    } else if (statement.name == "bar.sync") {
-      // Named barriers, for some of a block's warps, are not emulated.
+      scopes_.back().branches.emplace_back(Here(), kEnd);
+    } else if (statement.name == "bar.sync" && statement.operands.size() == 1) {
       known = decoder.Take("sync") && decoder.TakeLiteral() == 0;
       instruction.kind = Kind::kBlockBarrier;
     } else {
@@ -161,9 +182,8 @@ class FunctionLoader {
   Symbols& symbols_;
   Program& program_;
   const int depth_;
-  std::map<std::string_view, int> labels_;
-  // Their places in the code, and their labels.
-  std::vector<std::pair<int, std::string_view>> branches_;
+  // The first is around the function's own.
+  std::vector<LabelScope> scopes_{2};
 };
 
 }  // namespace
@@ -197,7 +217,10 @@ std::string ShortName(std::string_view name) {
                         {"(anonymous namespace)::", ""},
                         {"tenon::kernels::cuda::", ""},
                         {"tenon::kernels::exported::primitive::", ""}});
-  return text.substr(0, text.find('('));
+  // CUTLASS's template arguments fill pages.
+  constexpr size_t kMaxLength = 200;
+  const size_t end = text.find('(');
+  return text.substr(0, end > kMaxLength ? text.find('<') : end);
 }
 
 }  // namespace tenon::kernels::cuda::emulator

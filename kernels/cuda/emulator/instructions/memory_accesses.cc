@@ -1,6 +1,5 @@
-// Loads, stores, atomics and asynchronous copies.
+// Loads, stores and atomics.
 
-#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -9,7 +8,6 @@
 #include <optional>
 #include <string_view>
 #include <type_traits>
-#include <vector>
 
 #include "kernels/cuda/emulator/instructions/decoder.h"
 #include "kernels/cuda/emulator/instructions/lanewise.h"
@@ -163,63 +161,11 @@ Handler DecodeAtomic(Decoder& decoder) {
   return handler([](T old, T b, T c) { return old == b ? c : old; });
 }
 
-// The source is read at once, and the target is written only at the wait. The
-// register is how many of the 16 bytes to read; the rest become zeros.
-void StartCopy(Warp& warp, const Instruction& instruction, LaneMask mask) {
-  const auto& [target, source] = instruction.addresses;
-  ForEachLane(mask, [&](int lane) {
-    Warp::Copy copy = {lane, warp.committed_groups[lane],
-                       warp.AddressOf(target, lane)};
-    const uint32_t bytes = warp[instruction.registers[0]][lane];
-    if (bytes != 0 && bytes != 16)
-      warp.Fail("a cp.async of a size that is not emulated", lane);
-    if (bytes != 0) {
-      const std::byte* data = warp.Reach<16>(
-          Space::kGlobal, warp.AddressOf(source, lane), Access::kRead, lane);
-      if (data != nullptr) std::copy_n(data, 16, copy.data.begin());
-    }
-    warp.Reach<16>(Space::kShared, copy.target, Access::kCopyStart, lane);
-    warp.copies.push_back(copy);
-  });
-}
-
-void CommitCopies(Warp& warp, const Instruction& /*instruction*/,
-                  LaneMask mask) {
-  ForEachLane(mask, [&](int lane) { ++warp.committed_groups[lane]; });
-}
-
-// `detail` is how many of a lane's newest groups may stay in flight.
-void WaitForCopies(Warp& warp, const Instruction& instruction, LaneMask mask) {
-  std::erase_if(warp.copies, [&](const Warp::Copy& copy) {
-    const uint32_t age = warp.committed_groups[copy.lane] - copy.group;
-    if ((mask >> copy.lane & 1) == 0 || age <= instruction.detail) return false;
-    std::ranges::copy(copy.data, warp.Reach<16>(Space::kShared, copy.target,
-                                                Access::kCopyEnd, copy.lane));
-    return true;
-  });
-}
-
-Handler DecodeCopy(Decoder& decoder) {
-  decoder.Require({"async"});
-  if (decoder.Take("commit_group")) return CommitCopies;
-  if (decoder.Take("wait_group")) {
-    decoder.instruction().detail = static_cast<int>(decoder.TakeLiteral());
-    return WaitForCopies;
-  }
-  decoder.Require({"cg", "shared", "global"});
-  decoder.Addresses(Space::kShared);
-  decoder.Addresses(Space::kGlobal);
-  if (decoder.TakeLiteral() != 16) return nullptr;
-  decoder.Reads(Type::kU32);
-  return StartCopy;
-}
-
 }  // namespace
 
 Handler DecodeMemoryAccess(Decoder& decoder) {
   const std::string_view op = decoder.opcode();
   if (op == "ld" || op == "st") return DecodeLoadOrStore(decoder);
-  if (op == "cp") return DecodeCopy(decoder);
   if (op != "atom") return nullptr;
   return ForType<uint32_t, uint64_t, float>(
       decoder.TakeType(),

@@ -69,6 +69,7 @@ Handler DecodeUnordered(Decoder& d) {
 
 template <typename T>
 Handler DecodeComparison(Decoder& d) {
+  if (std::is_floating_point_v<T>) d.TakeFlushToZero();
   if (d.Take("eq")) return Lanewise(d, [](T a, T b) { return a == b; });
   if (d.Take("lt")) return Lanewise(d, [](T a, T b) { return a < b; });
   if (d.Take("le")) return Lanewise(d, [](T a, T b) { return a <= b; });

@@ -11,15 +11,28 @@
 
 namespace tenon::kernels::cuda::emulator {
 
+// For an instruction that has no effect here.
+inline void DoNothing(Warp& /*warp*/, const Instruction& /*instruction*/,
+                      LaneMask /*mask*/) {}
+
 // mov, selp, setp, cvt and cvta.
 Handler DecodeMoveOrComparison(Decoder& decoder);
 Handler DecodeConversion(Decoder& decoder);
 
-// ld, st, atom and cp.async.
+// ld, st and atom.
 Handler DecodeMemoryAccess(Decoder& decoder);
 
-// bar.warp, shfl, vote, ldmatrix and mma.
+// cp.async in all its forms, and prefetch.tensormap.
+Handler DecodeAsyncCopy(Decoder& decoder);
+
+// bar with a number of threads, mbarrier, mapa and fence.
+Handler DecodeBarrier(Decoder& decoder);
+
+// bar.warp, shfl, vote, elect, ldmatrix, stmatrix and mma.
 Handler DecodeCollective(Decoder& decoder);
+
+// wgmma and setmaxnreg.
+Handler DecodeWarpgroup(Decoder& decoder);
 
 // These two share their opcodes, so the caller takes the type and chooses.
 Handler DecodeIntegerArithmetic(Decoder& decoder, Type type);

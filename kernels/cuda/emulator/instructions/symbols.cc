@@ -24,6 +24,8 @@ std::optional<std::pair<Preset::Source, uint64_t>> SpecialRegister(
     std::string_view name) {
   using enum Preset::Source;
   if (name == "%laneid") return {{kLane, 0}};
+  // A cluster is always a single block.
+  if (name == "%cluster_ctarank") return {{kLiteral, 0}};
   static constexpr std::pair<std::string_view, Preset::Source> kVectors[] = {
       {"%tid.", kThreadIndex},
       {"%ntid.", kBlockSize},

@@ -61,6 +61,7 @@ class Symbols {
   std::optional<Value> Resolve(std::string_view text, bool wide);
 
   Register NewRegister(bool wide);
+  Program& program() const { return program_; }
 
  private:
   Definition& Define(const Variable& variable, Space space);

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "kernels/cuda/emulator/machine/allocations.h"
+#include "kernels/cuda/emulator/machine/barriers.h"
 #include "kernels/cuda/emulator/machine/program.h"
 #include "kernels/cuda/emulator/machine/race_detector.h"
 #include "kernels/cuda/emulator/ptx/syntax.h"
@@ -68,6 +69,7 @@ struct BlockMemory {
 
   const Allocations& global;
   RaceDetector& races;
+  Barriers& barriers;
   std::span<std::byte> parameters;
   std::span<std::byte> shared;
   std::span<Shadow> shared_shadows;

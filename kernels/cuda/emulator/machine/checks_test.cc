@@ -44,6 +44,20 @@ constexpr char kReadNeighbour[] = R"(
     xor.b32 %r4, %r0, %r5; mad.lo.u32 %r4, %r4, 4, %r2;
     ld.shared.u32 %r9, [%r4];)";
 
+// In these, %p0 to %p2 are set in warps 0 to 2, and %p3 in thread 0. An
+// mbarrier at [%r2+512] takes 32 arrivals in each phase.
+#define WARPS                                                              \
+  "shr.u32 %r4, %r0, 5; setp.eq.u32 %p0, %r4, 0; setp.eq.u32 %p1, %r4, 1;" \
+  "setp.eq.u32 %p2, %r4, 2; setp.eq.u32 %p3, %r0, 0;"
+#define INIT "@%p3 mbarrier.init.shared::cta.b64 [%r2+512], 32;"
+#define ARRIVE "mbarrier.arrive.shared::cta.b64 _, [%r2+512];"
+#define WAIT "mbarrier.try_wait.parity.shared::cta.b64 %p9, [%r2+512], "
+// It reads the first 256 bytes of shared memory.
+#define WGMMA                                                               \
+  "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%f1, %f2, %f3, %f4}," \
+  "{%r0, %r0, %r0, %r0}, 0x80000, %p0, 1, 1, 0;"                            \
+  "wgmma.commit_group.sync.aligned;"
+
 constexpr Rule kRules[] = {
     {"GlobalBounds", "ld.global.u32 %r9, [%rd0+?];", "1024", "1020",
      "outside device memory"},
@@ -108,6 +122,61 @@ constexpr Rule kRules[] = {
      "32", "64", "different barriers", 64},
     {"ShuffleFromAnEndedLane", "shfl.sync.idx.b32 %r9|%p1, %r0, ?, 31, -1;",
      "2", "1", "has ended", 2},
+    {"ANamedBarrierOrdersOnlyItsWarps",
+     WARPS "@%p0 st.shared.u32 [%r3], 1; @%p0 bar.arrive 1, 64;"
+           "@? bar.sync 1, 64; @%p1 ld.shared.u32 %r9, [%r2];",
+     "%p2", "%p1", "read-after-write", 96},
+    {"ArrivingIsNotWaiting",
+     WARPS
+     "@%p0 st.shared.u32 [%r3], 1; bar.? 1, 64; ld.shared.u32 %r9, [%r2];",
+     "arrive", "sync", "read-after-write", 64},
+    {"OrderPassesThroughAThirdWarp",
+     WARPS "@%p0 st.shared.u32 [%r3], 1; @%p0 bar.arrive 1, 64;"
+           "@%p1 bar.? 1, 64; @!%p0 bar.sync 2, 64;"
+           "@%p2 ld.shared.u32 %r9, [%r2];",
+     "arrive", "sync", "read-after-write", 96},
+    {"EveryReaderMustBeWaitedFor",
+     WARPS "st.shared.u32 [%r3], 1; bar.sync 0; @!%p2 ld.shared.u32 %r9, [%r2];"
+           "? @%p2 st.shared.u32 [%r2], 2;",
+     "@!%p1 bar.sync 1, 64;", "bar.sync 1, 96;", "write-after-read", 96},
+    {"ANamedBarrierThatNeverFills", "bar.sync 1, ?;", "96", "64", "deadlock",
+     64},
+    {"ArrivingTwice", WARPS "bar.arrive 1, 64; @%p0 bar.arrive ?, 64;", "1",
+     "2", "arrives twice", 64},
+    {"NamedBarrierSizes", WARPS "@%p0 bar.arrive 1, 64; @%p1 bar.arrive 1, ?;",
+     "96", "64", "different sizes", 64},
+    {"UninitializedMBarrier", WARPS "? bar.sync 0;" ARRIVE, "", INIT,
+     "not initialized", 32},
+    {"InitializingNeedsABarrier", WARPS INIT "? @%p1 " ARRIVE, "",
+     "bar.sync 0;", "write-after-write", 64},
+    {"AWaitForThePhaseBefore",
+     WARPS INIT "st.shared.u32 [%r3], 1; bar.sync 0;"
+                "@%p1 st.shared.u32 [%r3], 2; @%p1 " ARRIVE "@%p0 " WAIT
+                "?; @%p0 ld.shared.u32 %r9, [%r2+128];",
+     "1", "0", "write-after-read", 64},
+    {"TooFewArrivals", WARPS INIT "bar.sync 0; @? " ARRIVE WAIT "0;", "%p3",
+     "%p0", "deadlock", 64},
+    {"ABlockBarrierWaitsForNoCopy",
+     WARPS INIT
+     "bar.sync 0; @%p3 cp.async.cg.shared.global [%r2], [%rd0], 16, 16;"
+     "cp.async.mbarrier.arrive.shared::cta.b64 [%r2+512];" ARRIVE
+     "? ld.shared.u32 %r9, [%r2];",
+     "bar.sync 0;", WAIT "0;", "not waited for", 32},
+    {"EachWarpWaitsForACopy",
+     WARPS INIT
+     "bar.sync 0; @%p3 cp.async.cg.shared.global [%r2], [%rd0], 16, 16;"
+     "@%p0 cp.async.mbarrier.arrive.shared::cta.b64 [%r2+512];"
+     "@%p0 " ARRIVE "? " WAIT "0; ld.shared.u32 %r9, [%r2];",
+     "@%p0", "", "read-after-write", 64},
+    {"WgmmaReadsFromItsStart",
+     "st.shared.u32 [%r3], 1; ?" WGMMA
+     "bar.sync 0; wgmma.wait_group.sync.aligned 0;",
+     "", "bar.sync 0;", "read-after-write", 128},
+    {"WgmmaReadsUntilItsWait",
+     "st.shared.u32 [%r3], 1; bar.sync 0;" WGMMA
+     "wgmma.wait_group.sync.aligned ?; bar.sync 0; st.shared.u32 [%r3], 2;"
+     "wgmma.wait_group.sync.aligned 0;",
+     "1", "0", "read-after-write", 128},
 };
 
 class ChecksTest : public testing::TestWithParam<Rule> {};

@@ -50,10 +50,9 @@ class WarpRunner {
     executed_ = 0;
   }
 
-  // Runs until the warp has ended, faulted or reached a block barrier.
+  // Runs until the warp has ended, faulted, stalled or reached a block barrier.
   void TakeTurn() {
-    warp_.races().BeginTurn();
-    barrier_ = nullptr;
+    warp_.races().BeginTurn(warp_.index());
     while (!paths_.empty() && barrier_ == nullptr && warp_.fault().empty()) {
       const auto path = std::ranges::find_if(paths_, [&](const Path& next) {
         return !next.waits || next.lanes == live_;
@@ -67,17 +66,20 @@ class WarpRunner {
       const Path chosen = *path;
       const auto next = paths_.erase(path);
       Follow(chosen, next == paths_.end() ? -1 : next->place);
+      if (warp_.is_stalled) return;
     }
   }
 
+  void PassBarrier() { barrier_ = nullptr; }
+
   // A block may end before its last copies are waited for.
   void EndBlock() {
-    for (const Warp::Copy& copy : warp_.copies)
-      warp_.Reach<16>(Space::kShared, copy.target, Access::kCopyEnd, copy.lane);
+    for (const AsyncCopy& copy : warp_.copies) warp_.Land(copy);
     warp_.copies.clear();
+    warp_.multiplications.clear();
   }
 
-  // The one that the warp waits at, or null if it has ended.
+  // The block barrier that the warp waits at, if any.
   const Instruction* barrier() const { return barrier_; }
   int64_t executed() const { return executed_; }
   Warp& warp() { return warp_; }
@@ -163,6 +165,10 @@ class WarpRunner {
                    std::countr_zero(mask));
       } else if (instruction.handler != nullptr) {
         instruction.handler(warp_, instruction, mask);
+        if (warp_.is_stalled) [[unlikely]] {
+          --executed_;
+          break;
+        }
       } else if (kind == kBranch && mask == live_) {
         place = instruction.detail - 1;
       } else {
@@ -203,25 +209,53 @@ absl::Status FaultOf(WarpRunner& runner, const Program& program,
       absl::StrJoin(block, ", "), ")"));
 }
 
-absl::StatusOr<int64_t> RunBlock(const Program& program, const Axes& block,
-                                 std::span<WarpRunner> runners,
-                                 RaceDetector& races) {
-  races.BeginBlock();
-  for (WarpRunner& runner : runners) runner.BeginBlock(block);
+// Gives the warps turns until each has ended or waits at the block barrier.
+// Returns the first that faults, if any.
+WarpRunner* RunToBarrier(std::span<WarpRunner> runners, RaceDetector& races) {
   while (true) {
-    const Instruction* barrier = nullptr;
+    WarpRunner* stalled = nullptr;
+    bool has_moved = false;
     for (WarpRunner& runner : runners) {
+      const int64_t before = runner.executed();
       runner.TakeTurn();
-      if (barrier == nullptr) barrier = runner.barrier();
-      if (runner.barrier() != nullptr && runner.barrier() != barrier)
-        runner.warp().Fail("warps that wait at different barriers", 0);
+      has_moved |= runner.executed() != before;
       if (races.HasOverflowed())
         runner.warp().Fail("a launch that is too long to check", 0);
-      if (!runner.warp().fault().empty())
+      if (!runner.warp().fault().empty()) return &runner;
+      if (stalled == nullptr && runner.warp().is_stalled) stalled = &runner;
+    }
+    if (stalled == nullptr) return nullptr;
+    if (!has_moved) {
+      stalled->warp().Fail("a deadlock: no warp is left to end this wait", 0);
+      return stalled;
+    }
+  }
+}
+
+absl::StatusOr<int64_t> RunBlock(const Program& program, const Axes& block,
+                                 std::span<WarpRunner> runners,
+                                 BlockMemory& memory) {
+  memory.races.BeginBlock();
+  if (program.has_barriers_for_some_warps) memory.barriers = {};
+  for (WarpRunner& runner : runners) runner.BeginBlock(block);
+  while (true) {
+    if (WarpRunner* faulty = RunToBarrier(runners, memory.races))
+      return FaultOf(*faulty, program, block);
+    const Instruction* barrier = nullptr;
+    for (WarpRunner& runner : runners) {
+      if (barrier == nullptr) barrier = runner.barrier();
+      if (runner.barrier() != nullptr && runner.barrier() != barrier) {
+        runner.warp().Fail("warps that wait at different barriers", 0);
         return FaultOf(runner, program, block);
+      }
+      runner.PassBarrier();
     }
     if (barrier == nullptr) break;
-    races.OnBlockBarrier();
+    memory.races.OnBlockBarrier();
+  }
+  for (const auto& [address, barrier] : memory.barriers.in_memory) {
+    for (const AsyncCopy& copy : barrier.copies) runners[0].warp().Land(copy);
+    for (const AsyncCopy& copy : barrier.landing) runners[0].warp().Land(copy);
   }
   int64_t executed = 0;
   for (WarpRunner& runner : runners) {
@@ -249,9 +283,11 @@ absl::StatusOr<std::vector<int64_t>> Interpreter::Run(KernelLaunch launch) {
   const int64_t threads = Volume(launch.block);
   const int64_t shared_bytes =
       program.static_shared_bytes + launch.dynamic_shared_bytes;
+  Barriers barriers;
   BlockMemory memory = {
       .global = global_,
       .races = races_,
+      .barriers = barriers,
       .parameters = launch.parameters,
       .shared = AtLeast(shared_, shared_bytes),
       .shared_shadows = AtLeast(shared_shadows_, shared_bytes),
@@ -270,14 +306,14 @@ absl::StatusOr<std::vector<int64_t>> Interpreter::Run(KernelLaunch launch) {
                          warp * kLanes);
   }
 
-  races_.BeginLaunch();
+  races_.BeginLaunch(program.has_barriers_for_some_warps);
   std::vector<int64_t> executed(Volume(launch.grid));
   std::vector<int64_t> order(executed.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::shuffle(order, block_order_);
   for (const int64_t index : order) {
     const absl::StatusOr<int64_t> count =
-        RunBlock(program, Unflatten(index, launch.grid), runners, races_);
+        RunBlock(program, Unflatten(index, launch.grid), runners, memory);
     if (!count.ok()) {
       // Copies may be left in flight.
       shared_shadows_.clear();

@@ -60,7 +60,9 @@ struct Instruction {
   std::array<Register, 14> registers{};
   // A branch's place in the code, or whatever else the handler needs.
   int32_t detail = 0;
-  std::array<Address, 2> addresses;
+  std::array<Address, 3> addresses;
+  // Those of a wgmma, which has too many for `registers`.
+  std::vector<Register> accumulators;
   // For error messages.
   const Statement* statement = nullptr;
 };
@@ -106,6 +108,8 @@ struct Program {
   int64_t local_bytes = 0;
   // 0 if the kernel sets no limit.
   int64_t max_threads = 0;
+  // Whether it has named barriers or mbarriers.
+  bool has_barriers_for_some_warps = false;
 };
 
 }  // namespace tenon::kernels::cuda::emulator

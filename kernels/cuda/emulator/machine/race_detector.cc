@@ -22,26 +22,69 @@ std::string_view Describe(Hazard hazard) {
     case Hazard::kNeverWritten:
       return "a read of shared memory that the block never wrote";
     case Hazard::kCopyInFlight:
-      return "an access to the target of a cp.async that was not waited for";
+      return "an access to the target of an asynchronous copy that was not "
+             "waited for";
     case Hazard::kNotReadOnly:
       return "a non-coherent load of memory that the launch has written";
   }
   return "";
 }
 
-void RaceDetector::BeginLaunch() {
+void RaceDetector::BeginLaunch(bool has_barriers_for_some_warps) {
+  uses_clocks_ = has_barriers_for_some_warps;
   launch_start_ = ++now_;
   released_.clear();
 }
 
 void RaceDetector::BeginBlock() {
-  block_start_ = interval_start_ = ++now_;
+  BeginInterval();
+  block_start_ = interval_start_;
   acquired_.clear();
   arriving_.clear();
 }
 
+void RaceDetector::BeginInterval() {
+  interval_start_ = now_ + 1;
+  if (uses_clocks_) clocks_.Restart(interval_start_);
+  Tick(warp_);
+}
+
+void RaceDetector::Tick(int agent) {
+  ++now_;
+  merged_from_ = merged_ = 0;
+  if (uses_clocks_) clocks_.AddTime(agent);
+}
+
+uint32_t RaceDetector::Merge(uint32_t time) {
+  if (time != merged_from_ && time != merged_) {
+    Tick(warp_);
+    clocks_.Include(time);
+    Tick(warp_);
+    merged_from_ = time;
+    merged_ = now_ - 1;
+  }
+  return merged_;
+}
+
+void RaceDetector::BeginTurn(int warp) {
+  warp_ = warp;
+  Tick(warp_);
+  turn_start_ = now_;
+}
+
+void RaceDetector::OnWarpBarrier() {
+  if (uses_clocks_) clocks_.KnownTo(warp_)[warp_] = now_;
+  Tick(warp_);
+}
+
+void RaceDetector::Publish(VectorClock& clock) {
+  Join(clock, clocks_.KnownTo(warp_));
+  clock[warp_] = now_;
+  Tick(warp_);
+}
+
 void RaceDetector::OnBlockBarrier() {
-  interval_start_ = ++now_;
+  BeginInterval();
   if (arriving_.empty()) return;
   acquired_.insert(acquired_.end(), arriving_.begin(), arriving_.end());
   arriving_.clear();
@@ -66,7 +109,7 @@ bool RaceDetector::WasAcquired(uint32_t time) const {
 }
 
 Hazard RaceDetector::RecordEach(Shadow* shadows, int bytes, Access access,
-                                int lane, bool is_shared) const {
+                                int lane, bool is_shared) {
   for (int i = 0; i < bytes; ++i) {
     const Hazard hazard = RecordByte(shadows[i], access, lane, is_shared);
     if (hazard != Hazard::kNone) return hazard;

@@ -6,6 +6,10 @@
 // the time of an access says which block, barrier interval and warp made it.
 // Each byte of memory has a shadow that holds the time and lane of a write and
 // of a read.
+//
+// If a kernel has barriers for some of its warps, turns also end at those, and
+// WarpClocks orders the times within a barrier interval. A read of shared
+// memory then gets a time that stands for all the reads that it may race with.
 
 #ifndef TENON_KERNELS_CUDA_EMULATOR_MACHINE_RACE_DETECTOR_H_
 #define TENON_KERNELS_CUDA_EMULATOR_MACHINE_RACE_DETECTOR_H_
@@ -16,6 +20,8 @@
 #include <map>
 #include <string_view>
 #include <vector>
+
+#include "kernels/cuda/emulator/machine/warp_clocks.h"
 
 namespace tenon::kernels::cuda::emulator {
 
@@ -28,7 +34,8 @@ enum class Access {
   // equal values, since every order gives the same result.
   kRewrite,
   kAtomic,
-  // A cp.async owns its target from its start until it has been waited for.
+  // An asynchronous copy owns its target from its start until it has been
+  // waited for.
   kCopyStart,
   kCopyEnd,
 };
@@ -64,11 +71,28 @@ class RaceDetector {
   // If so, this launch was too long to check.
   bool HasOverflowed() const { return now_ >= kLastTime; }
 
-  void BeginLaunch();
+  void BeginLaunch(bool has_barriers_for_some_warps);
   void BeginBlock();
-  void BeginTurn() { turn_start_ = ++now_; }
-  void OnWarpBarrier() { ++now_; }
+  void BeginTurn(int warp);
+  void OnWarpBarrier();
   void OnBlockBarrier();
+
+  // These three are for barriers for some warps. They take the lanes of a warp
+  // as one, so an arrival by one lane publishes the accesses of all.
+  //
+  // Adds to `clock` what the running warp did, and what it has observed.
+  void Publish(VectorClock& clock);
+  // Orders what `clock` holds before the accesses that `warp` goes on to make.
+  void Observe(int warp, const VectorClock& clock) {
+    Join(clocks_.KnownTo(warp), clock);
+  }
+  // The accesses of act() count as `agent`'s, and are added to `clock`.
+  void ActAs(int agent, VectorClock& clock, auto act) {
+    Tick(agent);
+    act();
+    clock[agent] = now_;
+    Tick(warp_);
+  }
 
   // An atomic at `address` that releases publishes what its block did before
   // its last barrier. One that acquires orders all that was published there
@@ -78,7 +102,7 @@ class RaceDetector {
 
   // Checks and records an access to `kBytes` by a lane of the running warp.
   template <int kBytes, bool kIsShared>
-  Hazard Record(Shadow* shadows, Access access, int lane) const {
+  Hazard Record(Shadow* shadows, Access access, int lane) {
     // The bytes nearly always have one history, and are then judged once.
     uint64_t differences = 0;
     for (int i = 1; i < kBytes; ++i) {
@@ -108,20 +132,27 @@ class RaceDetector {
 
   bool WasAcquired(uint32_t time) const;
   Hazard RecordEach(Shadow* shadows, int bytes, Access access, int lane,
-                    bool is_shared) const;
+                    bool is_shared);
+  void Tick(int agent);
+  void BeginInterval();
+  // A time that stands for the accesses of `time` and for the running warp's.
+  uint32_t Merge(uint32_t time);
 
   // Whether nothing orders the stamped access before one by `lane` now.
   bool IsConcurrent(uint32_t stamp, int lane, bool is_shared) const {
     const uint32_t time = stamp >> kTimeShift;
     if (time < block_start_)
       return !is_shared && time >= launch_start_ && !WasAcquired(time);
-    if (time < turn_start_) return time >= interval_start_;
-    return time == now_ &&
-           ((stamp & kLaneBits) != lane || lane == kSeveralLanes);
+    if (time < interval_start_) return false;
+    const bool is_other_lane =
+        (stamp & kLaneBits) != lane || lane == kSeveralLanes;
+    if (uses_clocks_) [[unlikely]]
+      return clocks_.IsConcurrent(time, warp_, is_other_lane);
+    return time < turn_start_ || (time == now_ && is_other_lane);
   }
 
-  // Of two concurrent accesses it keeps the earlier, because whatever later
-  // races with the other races with that one too.
+  // Of two concurrent accesses it keeps the earlier. With block barriers alone,
+  // whatever later races with the other races with that one too.
   void Stamp(uint32_t& stamp, uint32_t flag, int lane, bool is_shared) const {
     if (!IsConcurrent(stamp, lane, is_shared)) {
       stamp = now_ << kTimeShift | flag | lane;
@@ -131,7 +162,7 @@ class RaceDetector {
   }
 
   [[gnu::always_inline]] Hazard RecordByte(Shadow& shadow, Access access,
-                                           int lane, bool is_shared) const {
+                                           int lane, bool is_shared) {
     using enum Access;
     if (access == kCopyEnd) {
       shadow.write = now_ << kTimeShift | lane;
@@ -150,7 +181,11 @@ class RaceDetector {
       if (access != (was_atomic ? kAtomic : kRewrite))
         return Hazard::kWriteAfterWrite;
     }
-    if (reads) {
+    if (reads && is_shared && uses_clocks_ &&
+        IsConcurrent(shadow.read, lane, is_shared)) [[unlikely]] {
+      shadow.read =
+          Merge(shadow.read >> kTimeShift) << kTimeShift | kSeveralLanes;
+    } else if (reads) {
       Stamp(shadow.read, 0, lane, is_shared);
     } else if (IsConcurrent(shadow.read, lane, is_shared)) {
       return Hazard::kWriteAfterRead;
@@ -168,6 +203,13 @@ class RaceDetector {
   // Of the time since the block's last barrier.
   uint32_t interval_start_ = 0;
   uint32_t turn_start_ = 0;
+  // The running one.
+  int warp_ = 0;
+  bool uses_clocks_ = false;
+  WarpClocks clocks_;
+  // The last call of Merge since the clock ticked, which most repeat.
+  uint32_t merged_from_ = 0;
+  uint32_t merged_ = 0;
   std::map<uint64_t, std::vector<Period>> released_;
   // By this block: sorted, and those that take effect at its next barrier.
   std::vector<Period> acquired_;

@@ -12,6 +12,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "kernels/cuda/emulator/machine/barriers.h"
 #include "kernels/cuda/emulator/machine/block_memory.h"
 #include "kernels/cuda/emulator/machine/program.h"
 #include "kernels/cuda/emulator/machine/race_detector.h"
@@ -52,13 +53,15 @@ template <typename Visit>
 
 class Warp {
  public:
-  // The 16 bytes of a cp.async, on their way to shared memory.
-  struct Copy {
-    int lane;
-    // How many groups the lane had committed when it started.
+  // A wgmma that has not been waited for.
+  struct Multiplication {
+    const Instruction* instruction;
+    // How many groups the warp had committed when it started.
     uint32_t group;
-    uint64_t target;
-    std::array<std::byte, 16> data;
+    // The descriptors of those operands that are in shared memory.
+    uint64_t a;
+    uint64_t b;
+    bool adds;
   };
 
   Warp(BlockMemory& memory, std::byte* registers, int first_thread)
@@ -89,7 +92,7 @@ class Warp {
 
   // Checks an access by `lane`, and returns the memory; or null, after Fail.
   // With `value`, it is a write of that. `for_several` says that other lanes
-  // make the same read.
+  // make the same access.
   template <int kBytes>
   [[gnu::always_inline]] std::byte* Reach(Space space, uint64_t address,
                                           Access access, int lane,
@@ -109,6 +112,13 @@ class Warp {
     return hazard == Hazard::kNone ? place.data : Fail(Describe(hazard), lane);
   }
 
+  // Ends a copy whose start raised no fault.
+  void Land(const AsyncCopy& copy) {
+    std::memcpy(
+        Reach<16>(Space::kShared, copy.target, Access::kCopyEnd, copy.lane),
+        copy.data.data(), copy.data.size());
+  }
+
   // Ends the launch after this instruction. `fault` is a static string, and
   // the first one counts.
   std::nullptr_t Fail(std::string_view fault, int lane) {
@@ -122,12 +132,20 @@ class Warp {
   int faulting_thread() const { return faulting_thread_; }
 
   RaceDetector& races() const { return memory_.races; }
+  Barriers& barriers() const { return memory_.barriers; }
+  // Within its block.
+  int index() const { return first_thread_ / kLanes; }
 
+  // An instruction sets this to wait. The warp's turn then ends, and its next
+  // one starts with the same instruction, which must clear it to go on.
+  bool is_stalled = false;
   // The flag of add.cc and its kin.
   std::array<bool, kLanes> carries{};
-  // Oldest first.
-  std::vector<Copy> copies;
+  // These two are oldest first.
+  std::vector<AsyncCopy> copies;
+  std::vector<Multiplication> multiplications;
   std::array<uint32_t, kLanes> committed_groups{};
+  uint32_t committed_multiplications = 0;
 
  private:
   template <typename W>

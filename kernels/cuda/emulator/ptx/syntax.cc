@@ -273,13 +273,13 @@ class Parser {
     if (Accept(":")) {
       statement.kind = Statement::Kind::kLabel;
     } else {
-      ParseList(";", [&] { statement.operands.push_back(ParseOperand()); });
+      ParseList(";", [&] { ParseOperand(statement.operands); });
     }
   }
 
-  Operand ParseOperand() {
-    Operand operand;
-    const auto part = [&] { operand.parts.push_back(Name()); };
+  void ParseOperand(std::vector<Operand>& operands) {
+    Operand& operand = operands.emplace_back();
+    const auto part = [&] { operands.back().parts.push_back(Name()); };
     if (Accept("{")) {
       ParseList("}", part);
     } else if (Accept("(")) {
@@ -288,12 +288,16 @@ class Parser {
       operand.is_address = true;
       part();
       if (Accept("+")) operand.offset = static_cast<int64_t>(Literal());
+      if (Accept(",")) {
+        operands.emplace_back();
+        Expect("{");
+        ParseList("}", part);
+      }
       Expect("]");
     } else {
       part();
       if (Accept("|")) part();
     }
-    return operand;
   }
 
   Tokens tokens_;
@@ -316,7 +320,12 @@ std::optional<Space> SpaceNamed(std::string_view name) {
   static constexpr std::pair<std::string_view, Space> kSpaces[] = {
       {"reg", Space::kRegister},
       {"global", Space::kGlobal},
+      // It differs from global memory only in its cache.
+      {"const", Space::kGlobal},
       {"shared", Space::kShared},
+      {"shared::cta", Space::kShared},
+      // A cluster is always a single block.
+      {"shared::cluster", Space::kShared},
       {"local", Space::kLocal},
       {"param", Space::kParameter}};
   return Lookup(kSpaces, name);

@@ -59,7 +59,8 @@ struct Variable {
 struct Operand {
   // One name or literal, or several for `{a, b}`, `(a, b)` and `a|b`.
   std::vector<std::string_view> parts;
-  // Whether it is `[part + offset]`.
+  // Whether it is `[part + offset]`. In `[map, {x, y}]`, the coordinates are
+  // the next operand.
   bool is_address = false;
   int64_t offset = 0;
 };

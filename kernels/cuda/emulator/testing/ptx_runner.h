@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,13 +47,15 @@ struct PtxResult {
   std::vector<int64_t> instructions_by_block;
 };
 
-inline absl::StatusOr<PtxResult> RunPtx(const std::string& text,
-                                        uint32_t threads = 1,
-                                        uint32_t blocks = 1) {
+// `fill` may give the words other values first.
+inline absl::StatusOr<PtxResult> RunPtx(
+    const std::string& text, uint32_t threads = 1, uint32_t blocks = 1,
+    const std::function<void(uint32_t*)>& fill = nullptr) {
   TENON_ASSIGN_OR_RETURN(const Module module, ParseModule(text));
   TENON_ASSIGN_OR_RETURN(const Program program, LoadKernel(module, "test", {}));
   Allocations memory;
-  const auto* words = reinterpret_cast<uint32_t*>(memory.Allocate(1024));
+  auto* words = reinterpret_cast<uint32_t*>(memory.Allocate(1024));
+  if (fill != nullptr) fill(words);
   KernelLaunch launch = {&program, {blocks, 1, 1}, {threads, 1, 1}};
   launch.parameters.resize(sizeof(words));
   std::memcpy(launch.parameters.data(), static_cast<const void*>(&words),

@@ -1,5 +1,5 @@
-#ifndef TENON_CLI_WRITE_FILE_H_
-#define TENON_CLI_WRITE_FILE_H_
+#ifndef TENON_COMMON_BASE_WRITE_FILE_H_
+#define TENON_COMMON_BASE_WRITE_FILE_H_
 
 #include <cerrno>
 #include <fstream>
@@ -8,7 +8,7 @@
 
 #include "absl/status/status.h"
 
-namespace tenon::cli {
+namespace tenon {
 
 inline absl::Status WriteFile(const std::string& path, std::string_view text) {
   std::ofstream file(path);
@@ -18,6 +18,6 @@ inline absl::Status WriteFile(const std::string& path, std::string_view text) {
   return absl::OkStatus();
 }
 
-}  // namespace tenon::cli
+}  // namespace tenon
 
-#endif  // TENON_CLI_WRITE_FILE_H_
+#endif  // TENON_COMMON_BASE_WRITE_FILE_H_

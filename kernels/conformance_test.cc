@@ -55,10 +55,11 @@ const Variant kVariants[] = {
 };
 
 // Each of these would take the emulator several seconds. It runs the long
-// contexts in one type, with and without --deterministic.
+// contexts and the many tiles in one type, with and without --deterministic.
 bool IsTooLargeToEmulate(const Variant& variant, const OpCase& op_case) {
   return op_case.name == "ManyContexts" ||
-         (absl::StrContains(op_case.name, "32k") &&
+         ((absl::StrContains(op_case.name, "32k") ||
+           op_case.name.starts_with("ManyTiles")) &&
           variant.dtype != DType::kBF16);
 }
 

@@ -133,7 +133,7 @@ def test_each_cell_is_the_plan_that_its_flags_give(llama_8b):
         )
 
     lines = [line.split() for line in run("plan", llama_8b, "--device=l4").stdout.splitlines()]
-    assert ["weights", "KV", "cache", "2k", "8k", "32k", "128k"] in lines
+    assert ["weights", "KV", "cache", "2K", "8K", "32K", "128K"] in lines
     users = [str(cells["int4", "bf16", context]["users"] or "-") for context in contexts]
     assert ["int4", "bf16", *users, "--quantize", "int4"] in lines
 

@@ -258,12 +258,13 @@ std::vector<OpCase> AttentionCases() {
       {"AttentionMixed",
        AttentionCase{
            6, 2, 64, {{300, 1}, {120, 37}, {0, 5}, {40, 1}, {63, 2}}}},
+      // Each has a chunk that FlashInfer takes, whatever the sweep has chosen.
       {"AttentionLongChunksHead64",
-       AttentionCase{4, 2, 64, {{0, 200}, {40, 1}, {390, 70}, {7, 20}}}},
+       AttentionCase{4, 2, 64, {{0, 260}, {40, 1}, {390, 70}, {7, 20}}}},
       {"AttentionLongChunksHead128",
-       AttentionCase{2, 1, 128, {{5, 63}, {300, 130}, {0, 64}}, false, 8}},
+       AttentionCase{2, 1, 128, {{5, 63}, {200, 256}, {0, 64}}, false, 8}},
       {"AttentionLongChunksHead256",
-       AttentionCase{2, 1, 256, {{90, 130}, {9, 3}}}},
+       AttentionCase{1, 1, 256, {{20, 257}, {9, 3}}}},
       {"AttentionLongChunkOddView",
        AttentionCase{1, 1, 64, {{0, 70}}, false, 2}},
       {"AttentionSpreadPages",

@@ -21,7 +21,7 @@ std::string FormatAmount(double amount) {
 }
 
 std::string FormatContext(int32_t tokens) {
-  return tokens % 1024 == 0 ? absl::StrCat(tokens / 1024, "k")
+  return tokens % 1024 == 0 ? absl::StrCat(tokens / 1024, "K")
                             : FormatAmount(tokens);
 }
 

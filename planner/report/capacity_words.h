@@ -13,7 +13,7 @@ namespace tenon::planner {
 // Such as "1,024", or "7.5" for a fraction below 10.
 std::string FormatAmount(double amount);
 
-// Such as "8k" for 8,192 tokens.
+// Such as "8K" for 8,192 tokens, which is how --max-model-len takes it.
 std::string FormatContext(int32_t tokens);
 
 // Such as "12", "1,024+" for a full batch, and "-" for none.

@@ -62,6 +62,22 @@ def test_concurrent_requests_are_as_close_to_transformers_as_bf16_allows(
         assert {"Decode", "MultiplyAndGate"} <= set(replayed)
 
 
+def test_long_chunks_and_cached_prefixes_go_through_flashinfer(tiny, tmp_path, monkeypatch):
+    log = tmp_path / "launches"
+    monkeypatch.setenv("TENON_EMULATOR_LOG", str(log))
+    first, short, long = requests([100, 9, 330])
+    longer = {"prompt": first["prompt"] + long["prompt"], "max_tokens": 4}
+    with serve(tiny, *CUDA[:-1], "--max-batch-tokens=512") as server:
+        answers = ask_at_once(server, [first, short, long], 3)
+        log.write_text("")
+        answers.append(ask(server, **longer))
+    assert answers[-1].cached_tokens == 96
+    ours, theirs = bf16_errors(tiny, answers)
+    assert ours <= 2 * theirs
+    if EMULATED:
+        assert "flashinfer::PrefillWithKVCacheKernel" in log.read_text()
+
+
 @pytest.mark.parametrize("name", families.DECODERS)
 def test_a_family_of_decoders(tmp_path, name):
     families.DECODERS[name].write(tmp_path, AutoModelForCausalLM)

@@ -63,7 +63,7 @@ std::vector<Workload> Prompts(Heads heads) {
 // Chunks on both sides of each threshold.
 std::vector<Workload> ShortChunks() {
   std::vector<Workload> workloads;
-  for (const int tokens : {48, 96, 160, 384, 768}) {
+  for (const int tokens : {24, 48, 96, 160}) {
     workloads.push_back(
         AttentionWorkload(k8BHeads, {{2048 / tokens, tokens, tokens}}));
     workloads.push_back(AttentionWorkload(k8BHeads, {{2, 4096, tokens}}));
@@ -144,7 +144,7 @@ std::vector<Entry> AllEntries() {
                   WeightOnly()),
       TENON_ENTRY(hopper_blocks, std::array{0, 1, 2}, {"AttentionLongChunks"},
                   Prompts(k8BHeads), kHopper),
-      TENON_ENTRY(hopper_min_tokens, std::array{32, 64, 128, 256, 512, 1024},
+      TENON_ENTRY(hopper_min_tokens, std::array{16, 32, 64, 128, 256},
                   {"AttentionLongChunks", "AttentionMixed"}, ShortChunks(),
                   kHopper),
       TENON_ENTRY(decode_blocks_percent, std::array{34, 67, 100, 200},

@@ -66,6 +66,7 @@ std::vector<std::string> KernelsOf(const Batch& batch, int min_tokens = 20,
                                    DType dtype = DType::kBF16) {
   Tuning tuning = kTuned;
   tuning.hopper_min_tokens = min_tokens;
+  tuning.hopper_blocks = 1;
   const auto backend = CreateCudaBackend(deterministic, tuning).value();
   std::vector<std::string> names;
   emulator::Card::Locked()->observer = [&](const auto& launch) {
@@ -125,6 +126,14 @@ TEST(HopperPrefillTest, MatchesTheReferenceOnRandomRaggedBatches) {
     EXPECT_THAT(KernelsOf(batch, /*min_tokens=*/2, /*deterministic=*/false,
                           trial % 4 < 2 ? DType::kBF16 : DType::kF16),
                 testing::Contains(kFlashInfer));
+  }
+}
+
+// A block that took a second tile with heads of 256 would race.
+TEST(HopperPrefillTest, TakesMoreTilesThanTheCardHasMultiprocessors) {
+  for (const int size : {64, 128, 256}) {
+    EXPECT_THAT(KernelsOf({{{0, 0, 20}, {1, 9, 21}}, size, /*heads=*/67}),
+                ElementsAre(kList, kFlashInfer));
   }
 }
 

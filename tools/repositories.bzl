@@ -148,7 +148,8 @@ libfuzzer_library = repository_rule(
 )
 
 def _flashinfer_headers_impl(ctx):
-    if _find_cuda(ctx):
+    # Reading this file makes Bazel fetch again when a toolkit appears.
+    if not ctx.read(ctx.attr._cuda).startswith('CUDA_HOME = ""'):
         (wheel,) = ctx.path(_ensure_environment(ctx) + "/sources").readdir()
         ctx.symlink(wheel, "wheel.zip")
         ctx.extract("wheel.zip", "wheel")
@@ -170,6 +171,7 @@ flashinfer_headers = repository_rule(
     implementation = _flashinfer_headers_impl,
     attrs = {
         "spec": attr.label(default = "//tools:env/flashinfer.txt"),
+        "_cuda": attr.label(default = "@cuda//:home.bzl"),
         "_ensure": attr.label(default = "//tools:env/ensure"),
         "_template": attr.label(default = "//tools:flashinfer.BUILD"),
     },

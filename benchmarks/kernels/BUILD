@@ -94,6 +94,7 @@ cc_binary(
         "//kernels/api",
         "//kernels/cuda",
         "//kernels/cuda/emulator:runtime",
+        "//kernels/cuda/tuning:table",
         "//kernels/runtime",
         "//kernels/testing:op_rig",
         "@deps//:abseil",

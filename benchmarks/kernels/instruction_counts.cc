@@ -14,6 +14,7 @@
 #include "benchmarks/kernels/kernel_counts.h"
 #include "common/base/status.h"
 #include "kernels/cuda/cuda_backend.h"
+#include "kernels/cuda/tuning/table.h"
 #include "kernels/runtime/executor.h"
 
 namespace tenon::kernels {
@@ -72,11 +73,26 @@ absl::Status PrintSteps(Backend& backend, const std::string& folder,
   return absl::OkStatus();
 }
 
+// The build's tiles, with splits and thresholds that no sweep moves, so that a
+// count changes only with its kernel.
+cuda::Tuning FixedSplits() {
+  cuda::Tuning tuning = cuda::kTuned;
+  tuning.hopper_blocks = 1;
+  tuning.hopper_min_tokens = 64;
+  tuning.decode_blocks_percent = 100;
+  tuning.decode_min_pages = 8;
+  tuning.decode_set_up_pages = 4;
+  tuning.gated_max_rows = 16;
+  tuning.weight_only_max_rows = 128;
+  tuning.fp8_weight_only_max_rows = 64;
+  return tuning;
+}
+
 absl::Status Main(std::vector<std::string> arguments) {
   const bool deterministic = std::erase(arguments, "--deterministic") != 0;
   if (arguments.size() == 1) return InvalidArgument(kUsage, kStepUsage);
   TENON_ASSIGN_OR_RETURN(const auto backend,
-                         cuda::CreateCudaBackend(deterministic));
+                         cuda::CreateCudaBackend(deterministic, FixedSplits()));
   if (!arguments.empty()) {
     TENON_ASSIGN_OR_RETURN(
         const std::vector<StepSize> sizes,

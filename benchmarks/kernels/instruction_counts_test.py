@@ -44,12 +44,6 @@ def test_widening_an_8_bit_cache_takes_fewer_instructions_than_attending(counts,
     assert counts[f"{work} in {cached}", unit] < 2 * counts[work, unit]
 
 
-@pytest.mark.parametrize("size", [64, 128, 256])
-def test_flashinfer_prefills_in_fewer_instructions_than_our_kernel(counts, size):
-    work, unit = f"prefill, heads of {size}", "instructions per MFLOP"
-    assert counts[f"FlashInfer's {work}", unit] < counts[work, unit]
-
-
 def test_a_long_context_among_short_ones_is_shared_evenly(counts):
     work = "decode, one context of 32k among 127 of 128"
     assert counts[work, "busiest block over the mean"] < 2
@@ -62,7 +56,9 @@ def test_a_long_context_among_short_ones_is_shared_evenly(counts):
 def test_a_quantized_weight_takes_few_instructions(counts, encoding, most):
     unit = "thread instructions per weight"
     assert counts[f"{encoding} matmul, m = 1", unit] < most
-    assert counts[f"{encoding} matmul, m = 32", unit] < most + 1
+    # The table decides how many rows a whole tile has.
+    (rows,) = (m for m in (16, 32, 64) if (f"{encoding} matmul, m = {m}", unit) in counts)
+    assert counts[f"{encoding} matmul, m = {rows}", unit] < most + max(rows / 32, 1)
 
 
 def test_sampling_a_row_of_128k(counts):

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "common/base/status.h"
 #include "kernels/api/ops.h"
+#include "kernels/cuda/tuning/table.h"
 #include "kernels/testing/op_rig.h"
 
 namespace tenon::kernels {
@@ -41,7 +42,8 @@ struct Heads {
 // cache holds zeros, which take the same instructions as any other numbers.
 absl::StatusOr<Launches> Attend(Backend& backend, Heads heads,
                                 const std::vector<int>& contexts, int fresh,
-                                DType cached = DType::kBF16, AttentionRules rules = {}) {
+                                DType cached = DType::kBF16,
+                                AttentionRules rules = {}) {
   OpRig rig(backend, DType::kBF16);
   const int sequences = std::ssize(contexts);
   const int tokens = sequences * fresh;
@@ -55,8 +57,9 @@ absl::StatusOr<Launches> Attend(Backend& backend, Heads heads,
       rig.Allocate(places * 2 * heads.kv * KvVectorBytes(cached, heads.size)),
       cached, OpRig::kPageSize, heads.kv, heads.size};
   const int columns = heads.queries * heads.size;
-  return Run(rig, AttentionOp{rig.step(), cache, rig.Input(tokens, columns),
-                              0.1, rig.Output(tokens, columns, rig.dtype()), rules});
+  return Run(rig,
+             AttentionOp{rig.step(), cache, rig.Input(tokens, columns), 0.1,
+                         rig.Output(tokens, columns, rig.dtype()), rules});
 }
 
 // Of our own kernels. A window, however wide, keeps FlashInfer's from the work.
@@ -70,9 +73,9 @@ absl::Status CountHeadSizes(Backend& backend,
       {512, kBF16}, {128, kI8},  {128, kF8E4M3}};
   for (const int fresh : {128, 1}) {
     for (const auto& [size, cached] : kCaches) {
-      TENON_ASSIGN_OR_RETURN(
-          const Launches launches,
-          Attend(backend, {kQueryHeads, 1, size}, {kContext}, fresh, cached, {.window = kContext}));
+      TENON_ASSIGN_OR_RETURN(const Launches launches,
+                             Attend(backend, {kQueryHeads, 1, size}, {kContext},
+                                    fresh, cached, {.window = kContext}));
       const double flops =
           4 * (kContext - (fresh - 1) / 2.0) * fresh * kQueryHeads * size;
       std::string work =
@@ -81,19 +84,6 @@ absl::Status CountHeadSizes(Backend& backend,
       counts.push_back(
           {work, "instructions per MFLOP", Total(launches) / flops * 1e6});
     }
-  }
-  return absl::OkStatus();
-}
-
-absl::Status CountFlashInfer(Backend& backend, std::vector<KernelCount>& counts) {
-  // It fills tiles of 128 and of 192.
-  constexpr int kTokens = 1152;
-  for (const int size : {64, 128, 256}) {
-    TENON_ASSIGN_OR_RETURN(const Launches launches,
-                           Attend(backend, {1, 1, size}, {kTokens}, kTokens));
-    const double flops = 4 * (kTokens + 1) / 2.0 * kTokens * size;
-    counts.push_back({absl::StrCat("FlashInfer's prefill, heads of ", size),
-                      "instructions per MFLOP", Total(launches) / flops * 1e6});
   }
   return absl::OkStatus();
 }
@@ -124,9 +114,9 @@ absl::Status CountQuantizedMatMuls(Backend& backend,
                               OffsetCode::kZeroPoint};
   for (const Encoding& encoding : {kInt4, kQ4_0, kQ4_K, kGptq, kQ2_K, kIq4Xs,
                                    kMxFp4, kQ5_K, kQ6_K, kInt8, kFp8}) {
-    for (const int rows : {1, 32, 129}) {
+    for (const int rows : {1, cuda::kTuned.weight_only_tile.rows, 129}) {
       // Those round the activations, and leave the weight to cuBLASLt.
-      if (encoding == kFp8 && rows > 32) continue;
+      if (encoding == kFp8 && rows == 129) continue;
       OpRig rig(backend, DType::kBF16);
       const Matrix a = {rig.Allocate(rows * kDepth * SizeOf(rig.dtype())),
                         rig.dtype(), kDepth, kDepth};
@@ -188,7 +178,7 @@ int64_t InstructionsOf(const LaunchRecord& launch) {
 
 absl::StatusOr<std::vector<KernelCount>> CountKernels(Backend& backend) {
   std::vector<KernelCount> counts;
-  for (const auto count : {CountHeadSizes, CountFlashInfer, CountMixedLengths,
+  for (const auto count : {CountHeadSizes, CountMixedLengths,
                            CountQuantizedMatMuls, CountSampling})
     TENON_RETURN_IF_ERROR(count(backend, counts));
   return counts;

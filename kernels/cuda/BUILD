@@ -70,6 +70,7 @@ cc_library(
     deps = [
         ":cuda",
         "//kernels/api",
+        "//kernels/cuda/tuning:table",
     ],
     alwayslink = True,
 )

@@ -265,6 +265,9 @@ std::vector<OpCase> AttentionCases() {
        AttentionCase{2, 1, 128, {{5, 63}, {200, 256}, {0, 64}}, false, 8}},
       {"AttentionLongChunksHead256",
        AttentionCase{1, 1, 256, {{20, 257}, {9, 3}}}},
+      // More tiles than an H100 has multiprocessors.
+      {"AttentionManyTilesHead64",
+       AttentionCase{67, 1, 64, {{0, 64}, {40, 64}}, false}},
       {"AttentionLongChunkOddView",
        AttentionCase{1, 1, 64, {{0, 70}}, false, 2}},
       {"AttentionSpreadPages",
@@ -398,9 +401,6 @@ std::vector<OpCase> LargeAttentionCases() {
                                   .head_size = 128,
                                   .sequences = {{32767, 1}, {32700, 40}},
                                   .rules = {.window = 4096}}},
-      // More tiles than an H100 has multiprocessors.
-      {"ManyTilesHead64",
-       AttentionCase{46, 2, 64, {{0, 64}, {110, 64}, {1, 65}}}},
       {"ManyTilesHead128",
        AttentionCase{46, 2, 128, {{0, 64}, {40, 64}, {1, 65}}}},
       {"ManyTilesHead256",

@@ -34,6 +34,7 @@ pytest_test(
         "//gateway:server",
         "//kernels:server",
         "//kernels/cuda:libtenon_cuda.so",
+        "//kernels/cuda/tuning:table.h",
         "//planner:server",
         "//scheduler:server",
         "//tests/support:answers",

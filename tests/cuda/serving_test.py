@@ -18,7 +18,7 @@ from tests.support import exported_models, families
 from tests.support.answers import MAX_LOGPROB_ERROR, ask, ask_at_once, bf16_errors, logprob_error
 from tests.support.checkpoints import write_byte_tokenizer, write_llama
 from tests.support.cluster import Cluster
-from tests.support.server import plan, serve, wait_until
+from tests.support.server import ROOT, plan, serve, wait_until
 
 # The default plan would take the whole card.
 CUDA = ["--device=cuda", "--memory=1200MiB", "--max-batch-size=16", "--max-batch-tokens=64"]
@@ -28,6 +28,11 @@ EMULATED = "emulator" in os.environ.get("LD_LIBRARY_PATH", "")
 @pytest.fixture(scope="module")
 def tiny(tmp_path_factory):
     return write_byte_tokenizer(write_llama("tiny", tmp_path_factory.mktemp("tiny")))
+
+
+def tuned(entry):
+    table = (ROOT / "kernels/cuda/tuning/table.h").read_text()
+    return int(re.search(rf"\.{entry} = (\d+)", table)[1])
 
 
 def requests(lengths, vocabulary=509, **fields):
@@ -59,11 +64,15 @@ def test_concurrent_requests_are_as_close_to_transformers_as_bf16_allows(
     assert ours <= 2 * theirs
     if EMULATED:
         replayed = re.findall(r"^(\w+).*\tgraph$", log.read_text(), re.MULTILINE)
-        assert {"Decode", "MultiplyAndGate"} <= set(replayed)
+        assert "Decode" in replayed
+        if tuned("gated_max_rows") >= 8:
+            assert "MultiplyAndGate" in replayed
 
 
-def test_long_chunks_and_cached_prefixes_go_through_flashinfer(tiny, tmp_path, monkeypatch):
+@pytest.mark.parametrize("switch", ["", "0"])
+def test_a_long_chunk_after_a_cached_prefix_takes_flashinfer(tiny, tmp_path, monkeypatch, switch):
     log = tmp_path / "launches"
+    monkeypatch.setenv("TENON_FLASHINFER", switch)
     monkeypatch.setenv("TENON_EMULATOR_LOG", str(log))
     first, short, long = requests([100, 9, 330])
     longer = {"prompt": first["prompt"] + long["prompt"], "max_tokens": 4}
@@ -75,7 +84,8 @@ def test_long_chunks_and_cached_prefixes_go_through_flashinfer(tiny, tmp_path, m
     ours, theirs = bf16_errors(tiny, answers)
     assert ours <= 2 * theirs
     if EMULATED:
-        assert "flashinfer::PrefillWithKVCacheKernel" in log.read_text()
+        is_on = switch != "0" and tuned("hopper_min_tokens") != 0
+        assert ("flashinfer::PrefillWithKVCacheKernel" in log.read_text()) == is_on
 
 
 @pytest.mark.parametrize("name", families.DECODERS)

@@ -40,13 +40,16 @@ SWEEP = BUNDLE / "bin/sweep"
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("stages", nargs="*", help=f"any of {', '.join(LIMITS)}; by default all but sweep")
+    parser.add_argument(
+        "stages", nargs="*", help=f"any of {', '.join(LIMITS)}; by default all but sweep"
+    )
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
     parser.add_argument("--shape", choices=SHAPES, help="in place of 1B and 8B")
     parser.add_argument("--work-dir", type=Path, help="keeps the checkpoints for the next run")
     parser.add_argument("--output-dir", type=Path, default=Path("bench-results"))
     parser.add_argument("--minutes", type=float, default=math.inf, help="for all stages together")
     parser.add_argument("--patience", type=float, default=1, help="multiplies each stage's limit")
+    parser.add_argument("--entries", nargs="+", default=[], help="those to sweep; by default all")
     arguments = parser.parse_args()
     if unknown := set(arguments.stages) - LIMITS.keys():
         parser.error(f"unknown stage: {', '.join(sorted(unknown))}")
@@ -63,7 +66,7 @@ def parse_arguments() -> argparse.Namespace:
 def make_stage(name: str, arguments: argparse.Namespace, work_dir: Path) -> Stage:
     seconds = LIMITS[name] * arguments.patience
     if name == "sweep":
-        return Stage(name, seconds, [SWEEP, arguments.output_dir / "table.h"])
+        return Stage(name, seconds, [SWEEP, arguments.output_dir / "table.h", *arguments.entries])
     program: list[str | Path] = [BUNDLE / "run_check.py", name, f"--patience={arguments.patience}"]
     if name.startswith("measure-"):
         program = [BUNDLE / "measure.py", "--rows", name.removeprefix("measure-")]

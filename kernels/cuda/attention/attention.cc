@@ -99,7 +99,8 @@ absl::StatusOr<Attentions> Attentions::Create(const cudaDeviceProp& device,
   Attentions attentions;
   const int multiprocessors = device.multiProcessorCount;
   attentions.multiprocessors_ = multiprocessors;
-  attentions.is_hopper_ = IsHopper(device);
+  attentions.uses_flashinfer_ =
+      IsHopper(device) && tuning.hopper_min_tokens != 0;
   attentions.tuning_ = tuning;
   attentions.deterministic_ = deterministic;
   attentions.stream_ = stream;
@@ -136,7 +137,7 @@ absl::StatusOr<std::unique_ptr<Kernel>> Attentions::Prepare(
   kernel->counters = reinterpret_cast<uint32_t*>(counters_.get());
   kernel->deterministic = deterministic_;
   kernel->stream = stream_;
-  if (is_hopper_ && !deterministic_ && FitsHopperPrefill(op)) {
+  if (uses_flashinfer_ && !deterministic_ && FitsHopperPrefill(op)) {
     kernel->hopper.emplace(op, tuning_, multiprocessors_, workspace);
     const int32_t tokens = tuning_.hopper_min_tokens;
     TENON_RETURN_IF_ERROR(LoadCode(

@@ -35,7 +35,7 @@ class Attentions {
   Attentions() = default;
 
   int multiprocessors_ = 0;
-  bool is_hopper_ = false;
+  bool uses_flashinfer_ = false;
   Tuning tuning_{};
   bool deterministic_ = false;
   cudaStream_t stream_ = nullptr;

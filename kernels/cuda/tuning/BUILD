@@ -20,7 +20,15 @@ ALL_TILES = [
 cc_library(
     name = "table",
     hdrs = TABLE,
-    visibility = ["//kernels/cuda:__subpackages__"],
+    visibility = [
+        "//benchmarks/kernels:__pkg__",
+        "//kernels/cuda:__subpackages__",
+    ],
+)
+
+exports_files(
+    ["table.h"],
+    visibility = ["//tests/cuda:__pkg__"],
 )
 
 folder_library(
@@ -84,6 +92,7 @@ cc_test(
     deps = [
         ":table",
         ":tuning",
+        "//common/base",
         "//common/testing",
         "//kernels/cuda/emulator:runtime",
         "@deps//:abseil",

@@ -1,12 +1,16 @@
 #include "kernels/cuda/tuning/entries.h"
 
+#include <algorithm>
 #include <array>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "common/base/status.h"
+#include "kernels/cuda/tuning/table.h"
 
 namespace tenon::kernels::cuda {
 namespace {
@@ -32,11 +36,21 @@ std::string TextOf(Tile tile) {
   return absl::StrCat("{", first, ", ", second, "}");
 }
 
+std::string LineOf(const Entry& entry, const Tuning& tuning) {
+  return absl::StrCat(".", entry.name, " = ", entry.text_of(tuning), ",");
+}
+
+void ToOurKernels(Tuning& tuning) { tuning.hopper_min_tokens = 0; }
+void ToFlashInfer(Tuning& tuning) { tuning.hopper_min_tokens = 16; }
+void ToOurGatedMatMul(Tuning& tuning) { tuning.gated_max_rows = 16; }
+void AsChosen(Tuning& /*tuning*/) {}
+
 template <typename T, size_t kCount>
 Entry MakeEntry(std::string name, T Tuning::* field,
                 const std::array<T, kCount>& values,
                 std::vector<std::string> cases, std::vector<Workload> workloads,
-                Entry::Scope scope = kEveryCard) {
+                Entry::Scope scope = kEveryCard,
+                void (*route)(Tuning&) = ToOurKernels) {
   const auto candidates_from = [=](const Tuning& tuning) {
     std::vector<Tuning> candidates = {tuning};
     for (const T& value : values) {
@@ -50,7 +64,8 @@ Entry MakeEntry(std::string name, T Tuning::* field,
           candidates_from,
           std::move(cases),
           std::move(workloads),
-          scope};
+          scope,
+          route};
 }
 
 // Long prompts, short ones, and a late chunk of a very long one.
@@ -60,9 +75,11 @@ std::vector<Workload> Prompts(Heads heads) {
           AttentionWorkload(heads, {{1, 16384, 1024}})};
 }
 
-// Chunks on both sides of each threshold.
-std::vector<Workload> ShortChunks() {
+// Long prompts, and chunks on both sides of each threshold.
+std::vector<Workload> ChunksOfEveryLength() {
   std::vector<Workload> workloads;
+  for (const Heads heads : {k1BHeads, k8BHeads, kGemmaHeads})
+    workloads.push_back(AttentionWorkload(heads, {{4, 2048, 2048}}));
   for (const int tokens : {24, 48, 96, 160}) {
     workloads.push_back(
         AttentionWorkload(k8BHeads, {{2048 / tokens, tokens, tokens}}));
@@ -117,36 +134,36 @@ std::vector<Entry> AllEntries() {
       "AttentionPageEdges", "AttentionLongDecode", "AttentionDecode"};
 #define TENON_ENTRY(field, ...) MakeEntry(#field, &Tuning::field, __VA_ARGS__)
   return {
-      TENON_ENTRY(hopper_tile_64, kHopperTiles64, {"AttentionLongChunksHead64"},
-                  Prompts(k1BHeads), kHopper),
+      TENON_ENTRY(hopper_tile_64, kHopperTiles64,
+                  {"AttentionLongChunksHead64", "AttentionManyTiles"},
+                  Prompts(k1BHeads), kHopper, ToFlashInfer),
       TENON_ENTRY(hopper_tile_128, kHopperTiles128,
-                  {"AttentionLongChunksHead128"}, Prompts(k8BHeads), kHopper),
+                  {"AttentionLongChunksHead128", "ManyTilesHead128"},
+                  Prompts(k8BHeads), kHopper, ToFlashInfer),
       TENON_ENTRY(hopper_tile_256, kHopperTiles256,
-                  {"AttentionLongChunksHead256"}, Prompts(kGemmaHeads),
-                  kHopper),
-      // These rules keep the work from FlashInfer's kernel.
-      TENON_ENTRY(
-          prefill_blocks_64, kPrefillBlocks64,
-          {"AttentionWindow", "AttentionBidirectional"},
-          {AttentionWorkload(kBertHeads, {{64, 128, 128}},
-                             {.bidirectional = true}),
-           AttentionWorkload(k1BHeads, {{4, 2048, 2048}}, {.window = 4096})}),
-      TENON_ENTRY(
-          prefill_blocks_128, kPrefillBlocks128,
-          {"AttentionPrefillWideHeads", "AttentionHead96"},
-          {AttentionWorkload(k8BHeads, {{4, 2048, 2048}}, {.window = 4096}),
-           AttentionWorkload(k8BHeads, {{32, 1024, 5}})}),
+                  {"AttentionLongChunksHead256", "ManyTilesHead256"},
+                  Prompts(kGemmaHeads), kHopper, ToFlashInfer),
+      TENON_ENTRY(prefill_blocks_64, kPrefillBlocks64,
+                  {"AttentionLongChunksHead64", "AttentionBidirectional"},
+                  {AttentionWorkload(kBertHeads, {{64, 128, 128}},
+                                     {.bidirectional = true}),
+                   AttentionWorkload(k1BHeads, {{4, 2048, 2048}})}),
+      TENON_ENTRY(prefill_blocks_128, kPrefillBlocks128,
+                  {"AttentionLongChunksHead128", "AttentionHead96"},
+                  {AttentionWorkload(k8BHeads, {{4, 2048, 2048}}),
+                   AttentionWorkload(k8BHeads, {{32, 1024, 5}})}),
       TENON_ENTRY(decode_teams, kDecodeTeams, decode_cases, Decoding()),
-      TENON_ENTRY(gated_tile, kGatedTiles, {"GatedMatMul"}, GatedMlps()),
+      TENON_ENTRY(gated_tile, kGatedTiles, {"GatedMatMul"}, GatedMlps(),
+                  kEveryCard, ToOurGatedMatMul),
       TENON_ENTRY(weight_only_tile, kWeightOnlyTiles,
                   {"QuantizedQ4K", "QuantizedGated", "QuantizedLongSums",
                    "GroupedMatMul"},
                   WeightOnly()),
-      TENON_ENTRY(hopper_blocks, std::array{0, 1, 2}, {"AttentionLongChunks"},
-                  Prompts(k8BHeads), kHopper),
-      TENON_ENTRY(hopper_min_tokens, std::array{16, 32, 64, 128, 256},
-                  {"AttentionLongChunks", "AttentionMixed"}, ShortChunks(),
-                  kHopper),
+      TENON_ENTRY(hopper_blocks, std::array{0, 1, 2}, {"AttentionManyTiles"},
+                  Prompts(k8BHeads), kHopper, ToFlashInfer),
+      TENON_ENTRY(hopper_min_tokens, std::array{0, 16, 32, 64, 128, 256},
+                  {"AttentionLongChunks", "AttentionMixed"},
+                  ChunksOfEveryLength(), kHopper, AsChosen),
       TENON_ENTRY(decode_blocks_percent, std::array{34, 67, 100, 200},
                   decode_cases, Decoding()),
       TENON_ENTRY(decode_min_pages, std::array{2, 4, 8, 16}, decode_cases,
@@ -163,15 +180,31 @@ std::vector<Entry> AllEntries() {
       TENON_ENTRY(weight_only_max_rows, std::array{32, 64, 128, 256},
                   {"QuantizedQ4K", "QuantizedManyRows", "QuantizedSlabs"},
                   Quantized(kQ4_K, {48, 96, 192})),
-      TENON_ENTRY(fp8_weight_only_max_rows, std::array{8, 16, 32, 64},
+      // None is lower, so that a sweep costs small batches no accuracy.
+      TENON_ENTRY(fp8_weight_only_max_rows, std::array{32, 64, 128},
                   {"QuantizedFp8", "QuantizedBlockFp8"},
-                  Quantized(kFp8, {12, 24, 48})),
+                  Quantized(kFp8, {48, 96})),
       TENON_ENTRY(expert_small_tile_rows, std::array{2, 4, 8, 16},
                   {"GroupedMatMul"},
                   {Experts(3 * kExperts), Experts(6 * kExperts),
                    Experts(12 * kExperts), Experts(6 * kExperts, kQ4_K)}),
   };
 #undef TENON_ENTRY
+}
+
+absl::StatusOr<Tuning> ParseTable(std::string_view text) {
+  Tuning tuning = kTuned;
+  for (const Entry& entry : AllEntries()) {
+    const std::vector<Tuning> candidates = entry.candidates_from(tuning);
+    const auto found = std::ranges::find_if(candidates, [&](const Tuning& one) {
+      return absl::StrContains(text, LineOf(entry, one));
+    });
+    if (found == candidates.end())
+      return InvalidArgument("it gives ", entry.name,
+                             " none of its candidates");
+    tuning = *found;
+  }
+  return tuning;
 }
 
 std::string TableText(const Tuning& tuning, std::string_view card) {
@@ -187,10 +220,8 @@ namespace tenon::kernels::cuda {
 
 // Last swept on: )",
       card, "\ninline constexpr Tuning kTuned = {\n");
-  for (const Entry& entry : AllEntries()) {
-    absl::StrAppend(&text, "    .", entry.name, " = ", entry.text_of(tuning),
-                    ",\n");
-  }
+  for (const Entry& entry : AllEntries())
+    absl::StrAppend(&text, "    ", LineOf(entry, tuning), "\n");
   return text + R"(};
 
 }  // namespace tenon::kernels::cuda

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "kernels/cuda/tuning/tuning.h"
 #include "kernels/cuda/tuning/workloads.h"
 
@@ -28,6 +29,9 @@ struct Entry {
   std::vector<Workload> workloads;
   // Where it has an effect.
   Scope scope = Scope::kEveryCard;
+  // Sets other fields for the trial alone, so that its kernel gets the work
+  // whatever they hold.
+  std::function<void(Tuning&)> route;
 };
 
 // One for each field of Tuning, in their order, which has the tiles first.
@@ -35,6 +39,8 @@ std::vector<Entry> AllEntries();
 
 // The text of table.h.
 std::string TableText(const Tuning& tuning, std::string_view card);
+// The reverse. It takes only values that the sweep can try.
+absl::StatusOr<Tuning> ParseTable(std::string_view text);
 
 }  // namespace tenon::kernels::cuda
 

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <filesystem>
+#include <optional>
 #include <ostream>
 #include <string>
 #include <vector>
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "common/base/input_file.h"
 #include "common/base/json.h"
 #include "common/base/status.h"
 #include "common/base/write_file.h"
@@ -16,6 +19,7 @@
 #include "kernels/cuda/device.h"
 #include "kernels/cuda/tuning/child_process.h"
 #include "kernels/cuda/tuning/entries.h"
+#include "kernels/cuda/tuning/table.h"
 #include "nlohmann/json.hpp"
 
 namespace tenon::kernels::cuda {
@@ -51,7 +55,19 @@ absl::StatusOr<std::vector<Entry>> EntriesNamed(
   std::erase_if(entries, [&](const Entry& entry) {
     return !names.empty() && std::ranges::count(names, entry.name) == 0;
   });
+  // So that hopper_min_tokens compares FlashInfer's kernel with ours as tuned.
+  std::ranges::stable_partition(entries, [](const Entry& entry) {
+    return entry.scope != Entry::Scope::kHopper;
+  });
   return entries;
+}
+
+absl::StatusOr<Tuning> StartingTable(const std::string& path) {
+  if (!std::filesystem::exists(path)) return kTuned;
+  TENON_ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
+  absl::StatusOr<Tuning> tuning = ParseTable(text);
+  if (tuning.ok()) return tuning;
+  return WithContext(tuning.status(), path, " is not a table");
 }
 
 void PrintTimings(const Entry& entry, const std::vector<Tuning>& candidates,
@@ -70,25 +86,26 @@ void PrintTimings(const Entry& entry, const std::vector<Tuning>& candidates,
   report << '\n';
 }
 
-// Puts the winner into `tuning`, and returns the number of failures.
-int SweepEntry(const Entry& entry, unsigned seconds, Tuning& tuning,
-               std::ostream& report) {
+// Returns the winner, unless no candidate could be timed. It adds to
+// `failures`.
+std::optional<Tuning> SweepEntry(const Entry& entry, const Tuning& tuning,
+                                 unsigned seconds, int& failures,
+                                 std::ostream& report) {
   std::vector<Tuning> candidates = entry.candidates_from(tuning);
   const auto trial = [&](const auto& announce) -> absl::StatusOr<std::string> {
     TENON_ASSIGN_OR_RETURN(const Timings timings,
                            RunTrial(entry, candidates, announce));
     return Json(timings).dump();
   };
-  int failures = 0;
   for (; !candidates.empty(); ++failures) {
     report.flush();
     const auto [text, culprit] = RunInChild(trial, seconds);
     if (text.ok()) {
       const Timings timings = Json::parse(*text);
       PrintTimings(entry, candidates, timings, report);
-      tuning = candidates[Winner(RelativeTimes(timings))];
-      report << "  chosen: " << entry.text_of(tuning) << '\n';
-      return failures;
+      const Tuning& winner = candidates[Winner(RelativeTimes(timings))];
+      report << "  chosen: " << entry.text_of(winner) << '\n';
+      return winner;
     }
     if (culprit == kNoCandidate) {
       report << "  FAILED to set up: " << text.status().message() << '\n';
@@ -100,7 +117,7 @@ int SweepEntry(const Entry& entry, unsigned seconds, Tuning& tuning,
     candidates.erase(candidates.begin() + culprit);
   }
   report << "  left as it was: " << entry.text_of(tuning) << '\n';
-  return failures;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -125,17 +142,20 @@ size_t Winner(const std::vector<double>& relative_times) {
 absl::StatusOr<int> Sweep(const SweepOptions& options, std::ostream& report) {
   TENON_ASSIGN_OR_RETURN(const std::vector<Entry> entries,
                          EntriesNamed(options.entries));
+  TENON_ASSIGN_OR_RETURN(Tuning tuning, StartingTable(options.table_path));
   TENON_ASSIGN_OR_RETURN(const SweptCard card, FindCard(options.seconds));
   report << "Sweeping on " << card.name << '\n';
-  Tuning tuning = options.start;
   int failures = 0;
   for (const Entry& entry : entries) {
     report << '\n' << entry.name << '\n';
     if (entry.scope == Entry::Scope::kHopper && !card.is_hopper) {
       report << "  left as it was: only compute capability 9.0 uses it\n";
-    } else {
-      failures += SweepEntry(entry, options.seconds, tuning, report);
+      continue;
     }
+    const std::optional<Tuning> winner =
+        SweepEntry(entry, tuning, options.seconds, failures, report);
+    if (!winner.has_value()) continue;
+    tuning = *winner;
     TENON_RETURN_IF_ERROR(
         WriteFile(options.table_path, TableText(tuning, card.name)));
   }

@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "kernels/cuda/tuning/table.h"
 #include "kernels/cuda/tuning/trial.h"
 
 namespace tenon::kernels::cuda {
@@ -22,13 +21,14 @@ std::vector<double> RelativeTimes(const Timings& timings);
 size_t Winner(const std::vector<double>& relative_times);
 
 struct SweepOptions {
-  // It is written after each entry, so a sweep that is cut off keeps its work.
+  // The sweep starts from this file if it exists, or else from the build's
+  // table. It writes it after each entry, so a sweep that is cut off can go on
+  // later.
   std::string table_path;
   // Names of entries, or none for all.
   std::vector<std::string> entries;
-  Tuning start = kTuned;
   // After this long in one check, a candidate counts as hung.
-  unsigned seconds = 60;
+  unsigned seconds = 20;
 };
 
 // A candidate that is wrong, crashes or hangs is reported and left out. Returns

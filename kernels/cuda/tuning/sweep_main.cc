@@ -10,7 +10,8 @@ namespace {
 constexpr char kUsage[] = R"(Usage: sweep TABLE.h [ENTRY...]
 
 Checks and times the CUDA back end's tiles and splits on this machine's GPU, and
-writes the best to TABLE.h. The build reads kernels/cuda/tuning/table.h.
+writes the best to TABLE.h, from which it starts if that exists. The build reads
+kernels/cuda/tuning/table.h.
 )";
 
 }  // namespace
@@ -31,7 +32,7 @@ int main(int argc, char** argv) {
     std::cerr << failures.status().message() << '\n';
     return EXIT_FAILURE;
   }
-  std::cout << "\nWrote " << table.string() << ", with " << *failures
-            << " failures.\n";
+  std::cout << "\nSwept into " << table.string() << ". Failures: " << *failures
+            << '\n';
   return *failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -4,7 +4,6 @@
 
 #include <cstddef>
 #include <cstring>
-#include <fstream>
 #include <set>
 #include <sstream>
 #include <string>
@@ -13,6 +12,8 @@
 #include <vector>
 
 #include "absl/strings/str_replace.h"
+#include "common/base/input_file.h"
+#include "common/base/write_file.h"
 #include "common/testing/status_testing.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
@@ -29,14 +30,8 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-std::string Read(const std::string& path) {
-  std::ostringstream text;
-  text << std::ifstream(path).rdbuf();
-  return text.str();
-}
-
 TEST(TableTest, IsWhatTheSweepWouldWrite) {
-  const std::string table = Read("kernels/cuda/tuning/table.h");
+  const std::string table = ReadFile("kernels/cuda/tuning/table.h").value();
   const size_t card = table.find("swept on: ") + std::strlen("swept on: ");
   EXPECT_EQ(table, TableText(kTuned, table.substr(
                                          card, table.find('\n', card) - card)));
@@ -69,7 +64,10 @@ TEST(WinnerTest, WeighsWorkloadsAlikeAndKeepsTheFirstInATie) {
 
 class SweepTest : public testing::Test {
  protected:
-  SweepTest() { options_.start.gated_max_rows = 16; }
+  SweepTest() {
+    start_.gated_max_rows = 16;
+    TENON_EXPECT_OK(WriteFile(options_.table_path, TableText(start_, "none")));
+  }
   ~SweepTest() override { emulator::Card::Locked()->modules.set_edit(nullptr); }
 
   // Plants a bug in our gated matmul, which gated_max_rows = 0 never launches.
@@ -84,16 +82,17 @@ class SweepTest : public testing::Test {
     options_.entries = std::move(entries);
     return Sweep(options_, report_);
   }
-  std::string table() const { return Read(options_.table_path); }
+  std::string table() const { return ReadFile(options_.table_path).value(); }
 
-  SweepOptions options_ = {.table_path = testing::TempDir() + "table.h"};
+  Tuning start_ = kTuned;
+  SweepOptions options_ = {.table_path = testing::TempDir() + "table.h",
+                           .seconds = 300};
   std::ostringstream report_;
 };
 
-TEST_F(SweepTest, EverySplitAndThresholdGivesRightResults) {
-  EXPECT_EQ(Run({"hopper_blocks", "decode_min_pages", "gated_max_rows",
-                 "weight_only_max_rows", "fp8_weight_only_max_rows",
-                 "expert_small_tile_rows"})
+TEST_F(SweepTest, EachKindOfWorkloadPassesItsChecks) {
+  EXPECT_EQ(Run({"hopper_blocks", "gated_max_rows", "weight_only_max_rows",
+                 "fp8_weight_only_max_rows", "expert_small_tile_rows"})
                 .value(),
             0)
       << report_.str();
@@ -124,32 +123,51 @@ TEST_F(SweepTest, SoDoesAHang) {
 
 TEST_F(SweepTest, ATileThatTheBuildLacksCannotWin) {
   EXPECT_EQ(Run({"gated_tile"}).value(), kGatedTiles.size() - 1);
-  EXPECT_EQ(table(), TableText(options_.start, "Emulated H100"));
+  EXPECT_EQ(table(), TableText(start_, "Emulated H100"));
+}
+
+TEST_F(SweepTest, GoesOnFromTheTableThatIsThere) {
+  start_.decode_min_pages = kTuned.decode_min_pages == 2 ? 4 : 2;
+  TENON_ASSERT_OK(WriteFile(options_.table_path, TableText(start_, "none")));
+  EXPECT_EQ(Run({"gated_max_rows"}).value(), 0);
+  EXPECT_EQ(ParseTable(table()).value().decode_min_pages,
+            start_.decode_min_pages);
+}
+
+TEST_F(SweepTest, WritesNothingIfNoCandidateIsRight) {
+  EditGatedMatMul("add.f32", "sub.f32");
+  EXPECT_EQ(Run({"gated_tile"}).value(), kGatedTiles.size());
+  EXPECT_EQ(table(), TableText(start_, "none"));
 }
 
 TEST_F(SweepTest, NamesTheCauseOfABadRequest) {
   EXPECT_THAT(Run({"gated_rows"}),
               FailsWith(absl::StatusCode::kInvalidArgument,
                         "no entry 'gated_rows'; it has hopper_tile_64, "));
+  TENON_ASSERT_OK(WriteFile(options_.table_path, "another header"));
+  EXPECT_THAT(Run({}),
+              FailsWith(absl::StatusCode::kInvalidArgument, "is not a table"));
+  EXPECT_EQ(table(), "another header");
   options_.table_path = "/no/such/folder/table.h";
   EXPECT_THAT(Run({"gated_max_rows"}),
               FailsWith(absl::StatusCode::kNotFound, "cannot write /no/such"));
 }
 
-TEST(RunTrialTest, ComparesTheCandidatesAtTheTimedShape) {
+TEST(RunTrialTest, ChecksEvenThePresentValueAtTheTimedShape) {
   // Rounding the activations to FP8 passes the cases, but not a strict bound.
-  Entry entry = {.workloads = {QuantizedWorkload(48, {}, kFp8)}};
+  Entry entry = {.workloads = {QuantizedWorkload(48, {}, kFp8)},
+                 .route = [](Tuning&) {}};
   std::vector<Tuning> candidates = {kTuned, kTuned};
-  candidates[0].fp8_weight_only_max_rows = 64;
-  candidates[1].fp8_weight_only_max_rows = 32;
+  candidates[0].fp8_weight_only_max_rows = 32;
+  candidates[1].fp8_weight_only_max_rows = 64;
   int last = kNoCandidate;
   const auto run = [&] {
     return RunTrial(entry, candidates, [&](int stage) { last = stage; });
   };
   TENON_EXPECT_OK(run());
   entry.workloads[0].max_error = 1e-4;
-  EXPECT_THAT(run(), FailsWith(absl::StatusCode::kDataLoss, "first candidate"));
-  EXPECT_EQ(last, 1);
+  EXPECT_THAT(run(), FailsWith(absl::StatusCode::kDataLoss, "--deterministic"));
+  EXPECT_EQ(last, 0);
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include "common/base/index.h"
 #include "common/base/status.h"
 #include "kernels/cuda/cuda_backend.h"
+#include "kernels/testing/attention_cases.h"
 #include "kernels/testing/conformance.h"
 #include "kernels/testing/conformance_cases.h"
 #include "kernels/testing/op_rig.h"
@@ -26,6 +27,7 @@ using Outputs = std::vector<std::vector<float>>;
 absl::Status CheckCases(Backend& backend, const Entry& entry) {
   std::vector<OpCase> cases = ConformanceCases();
   for (const OpCase& op_case : QuantizedCases()) cases.push_back(op_case);
+  for (const OpCase& op_case : LargeAttentionCases()) cases.push_back(op_case);
   for (const std::string& prefix : entry.cases) {
     bool is_known = false;
     for (const OpCase& op_case : cases) {
@@ -45,7 +47,7 @@ absl::Status Compare(const Outputs& actual, const Outputs& expected,
     const double error = NormalizedError(actual[i], expected[i]);
     if (error <= max_error) continue;
     return absl::DataLossError(absl::StrCat(
-        "output ", i, " is too far from the first candidate's: ", error));
+        "output ", i, " is too far from that of --deterministic: ", error));
   }
   return absl::OkStatus();
 }
@@ -97,21 +99,30 @@ class Pass {
 
 // The back ends share the card's memory, so the operands are set up once.
 absl::StatusOr<std::vector<double>> TimeWorkload(
-    const Workload& workload, const Backends& backends,
+    const Workload& workload, Backend& deterministic, const Backends& backends,
     const std::function<void(int)>& announce) {
-  const bool is_emulated = IsEmulated(*backends.front());
+  const bool is_emulated = IsEmulated(deterministic);
   const size_t min_layers = is_emulated ? 1 : 16;
   const int rounds = is_emulated ? 1 : 7;
   const double round_microseconds = is_emulated ? 0 : 10'000;
 
   announce(kNoCandidate);
-  OpRig rig(*backends.front(), DType::kBF16);
+  OpRig rig(deterministic, DType::kBF16);
   const Layers layers = workload.set_up(rig, /*shrinks=*/is_emulated);
   TENON_RETURN_IF_ERROR(rig.status());
+  // The last layer's outputs are those that remain.
+  TENON_ASSIGN_OR_RETURN(
+      Pass last,
+      Pass::Prepare(deterministic, {{layers.ops.back()}, layers.step},
+                    rig.workspace(), 1));
+  TENON_RETURN_IF_ERROR(last.Run(1).status());
+  const Outputs expected = rig.Outputs();
+  TENON_RETURN_IF_ERROR(rig.status());
+  // Only a NaN differs from itself, and no candidate is to blame for that.
+  TENON_RETURN_IF_ERROR(Compare(expected, expected, 0));
 
   std::vector<Pass> passes;
   std::vector<int> times;
-  Outputs expected;
   for (int i = 0; i < std::ssize(backends); ++i) {
     announce(i);
     TENON_ASSIGN_OR_RETURN(
@@ -124,7 +135,6 @@ absl::StatusOr<std::vector<double>> TimeWorkload(
     TENON_ASSIGN_OR_RETURN(const double estimate, pass.Run(1));
     const Outputs outputs = rig.Outputs();
     TENON_RETURN_IF_ERROR(rig.status());
-    if (i == 0) expected = outputs;
     TENON_RETURN_IF_ERROR(Compare(outputs, expected, workload.max_error));
     times.push_back(pass.TimesIn(round_microseconds, estimate));
     passes.push_back(std::move(pass));
@@ -152,20 +162,23 @@ absl::StatusOr<std::vector<double>> TimeWorkload(
 absl::StatusOr<Timings> RunTrial(const Entry& entry,
                                  const std::vector<Tuning>& candidates,
                                  const std::function<void(int)>& announce) {
+  TENON_ASSIGN_OR_RETURN(const std::unique_ptr<Backend> deterministic,
+                         CreateCudaBackend(/*deterministic=*/true));
   Backends backends;
   for (int i = 0; i < std::ssize(candidates); ++i) {
     announce(kNoCandidate);
+    Tuning tuning = candidates[i];
+    entry.route(tuning);
     TENON_ASSIGN_OR_RETURN(
         backends.emplace_back(),
-        CreateCudaBackend(entry.scope == Entry::Scope::kDeterministic,
-                          candidates[i]));
+        CreateCudaBackend(entry.scope == Entry::Scope::kDeterministic, tuning));
     announce(i);
     TENON_RETURN_IF_ERROR(CheckCases(*backends.back(), entry));
   }
   Timings timings;
   for (const Workload& workload : entry.workloads) {
     absl::StatusOr<std::vector<double>> row =
-        TimeWorkload(workload, backends, announce);
+        TimeWorkload(workload, *deterministic, backends, announce);
     if (!row.ok()) return WithContext(row.status(), workload.name);
     timings.push_back(*std::move(row));
   }

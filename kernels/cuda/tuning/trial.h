@@ -17,7 +17,8 @@ namespace tenon::kernels::cuda {
 using Timings = std::vector<std::vector<double>>;
 
 // Each candidate must pass the entry's conformance cases, and on every workload
-// must give the outputs of the first candidate. The first failure is returned.
+// must give the outputs of --deterministic, whose attention and dense matmuls
+// are other kernels. The first failure is returned.
 //
 // It calls announce(i) before each piece of work that candidate i answers for,
 // and announce(kNoCandidate) before the rest, so that a crash can be blamed.

@@ -57,7 +57,8 @@ struct Tuning {
   // always has with heads of 256.
   int hopper_blocks;
   // FlashInfer takes the chunks of at least this many tokens. Our kernel suits
-  // shorter ones, because it fills a tile with all the heads of a group.
+  // shorter ones, because it fills a tile with all the heads of a group. With
+  // 0, FlashInfer takes none.
   int hopper_min_tokens;
   // Decode attention's blocks, in percent of those that the card runs at once.
   int decode_blocks_percent;
@@ -71,7 +72,7 @@ struct Tuning {
   // The most rows for which our dense gated matmul serves in place of cuBLASLt.
   int gated_max_rows;
   // The most rows for which the weight-only kernel serves in place of slabs,
-  // and in place of an FP8 matmul.
+  // and in place of an FP8 matmul, which is less exact.
   int weight_only_max_rows;
   int fp8_weight_only_max_rows;
   // Up to this many rows for the mean expert, a grouped matmul takes the
@@ -84,8 +85,7 @@ struct Tuning {
 // The tiles that the sweep is built with. Each fits the shared memory of every
 // card that can run its kernel.
 inline constexpr std::array kHopperTiles64 = {
-    HopperTile{128, 96}, HopperTile{128, 128}, HopperTile{192, 96},
-    HopperTile{192, 128}};
+    HopperTile{128, 96}, HopperTile{128, 128}, HopperTile{192, 96}};
 inline constexpr std::array kHopperTiles128 = {
     HopperTile{128, 64}, HopperTile{128, 96}, HopperTile{128, 128}};
 inline constexpr std::array kHopperTiles256 = {

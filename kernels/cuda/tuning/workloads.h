@@ -25,7 +25,7 @@ struct Workload {
   std::string name;
   // With `shrinks`, the shapes are small enough for the emulator.
   std::function<Layers(OpRig& rig, bool shrinks)> set_up;
-  // How far two candidates' outputs may differ, as in NormalizedError.
+  // How far the outputs may be from those expected, as in NormalizedError.
   double max_error = 1e-4;
 };
 

@@ -39,7 +39,7 @@ filegroup(
     srcs = glob(
         [
             "LICENSE*",
-            "NOTICE",
+            "NOTICE*",
         ],
         allow_empty = True,
     ),

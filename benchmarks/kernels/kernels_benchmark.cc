@@ -140,21 +140,12 @@ void Attention(benchmark::State& state, Backend* backend, int heads,
   const int context = state.range(1);
   const int fresh = state.range(2);
   const int longest = is_mixed ? state.range(3) : context;
-  const int tokens = (sequences - 1) * context + longest;
-  OpRig rig = MakeRig(*backend);
-  std::vector<int> lengths(sequences, context);
-  lengths[0] = longest;
-  rig.SetLimits(tokens, lengths);
-  const auto begin_step = [&](bool is_whole) {
-    std::vector<OpRig::Chunk> chunks(sequences);
-    for (int slot = 0; slot < sequences; ++slot) {
-      const int count = is_whole ? lengths[slot] : fresh;
-      chunks[slot] = {slot, lengths[slot] - count, count};
-    }
-    rig.BeginStep(chunks);
-  };
+  std::vector<OpRig::Chunk> chunks(sequences);
+  for (int slot = 0; slot < sequences; ++slot)
+    chunks[slot] = {slot, (slot == 0 ? longest : context) - fresh, fresh};
 
-  begin_step(/*is_whole=*/true);
+  OpRig rig = MakeRig(*backend);
+  const int tokens = rig.BeginWholeContexts(chunks);
   const Matrix kv = rig.Input(tokens, kv_heads * head_size);
   const Matrix queries = rig.Input(sequences * fresh, heads * head_size);
   const Matrix output =
@@ -168,7 +159,7 @@ void Attention(benchmark::State& state, Backend* backend, int heads,
     kernels.push_back(
         rig.Prepare(AttentionOp{rig.step(), cache, queries, 0.1, output}));
   }
-  begin_step(/*is_whole=*/false);
+  rig.BeginStep(chunks);
   const double pairs = (tokens - sequences * (fresh - 1) / 2.0) * fresh;
   Time(state, *backend, rig, kernels, 4 * pairs * queries.columns, bytes);
 }

@@ -258,7 +258,8 @@ std::vector<OpCase> AttentionCases() {
       {"AttentionMixed",
        AttentionCase{
            6, 2, 64, {{300, 1}, {120, 37}, {0, 5}, {40, 1}, {63, 2}}}},
-      // Each has a chunk that FlashInfer takes, whatever the sweep has chosen.
+      // Each has a chunk that reaches every threshold for FlashInfer that the
+      // sweep tries.
       {"AttentionLongChunksHead64",
        AttentionCase{4, 2, 64, {{0, 260}, {40, 1}, {390, 70}, {7, 20}}}},
       {"AttentionLongChunksHead128",

@@ -58,6 +58,12 @@ std::byte* OpRig::UploadBytes(const void* host, int64_t bytes) {
   return device;
 }
 
+void OpRig::Poison(std::byte* device, int64_t bytes) {
+  const std::vector<std::byte> poison(bytes, kPoison);
+  CHECK_OK(backend_.Upload(poison.data(), bytes, device));
+  Wait();
+}
+
 void OpRig::DownloadBytes(const void* device, int64_t bytes, void* host) {
   status_.Update(backend_.Download(device, bytes, host));
   Wait();
@@ -138,21 +144,18 @@ KvCache OpRig::Cache(int num_kv_heads, int head_size,
     coarsest_dtype_ = IsFloat(cached) ? cached : DType::kF16;
   const int64_t page_bytes =
       KvVectorBytes(cached, head_size) * 2 * kPageSize * num_kv_heads;
-  const std::vector<std::byte> poison((num_pages_ + 1) * page_bytes, kPoison);
   std::byte* data = Allocate((first_page_ + num_pages_ + 1) * page_bytes);
-  CHECK_OK(backend_.Upload(poison.data(), poison.size(),
-                           data + first_page_ * page_bytes));
-  Wait();
+  Poison(data + first_page_ * page_bytes, (num_pages_ + 1) * page_bytes);
   return {data, cached, kPageSize, num_kv_heads, head_size};
 }
 
 Matrix OpRig::Output(int64_t rows, int64_t columns, DType dtype, int64_t gap) {
   const int64_t stride = columns + gap;
-  const std::vector<std::byte> poison(
-      2 * kGuardBytes + rows * stride * SizeOf(dtype), kPoison);
-  std::byte* start = UploadBytes(poison.data(), poison.size());
+  const int64_t bytes = 2 * kGuardBytes + rows * stride * SizeOf(dtype);
+  std::byte* start = Allocate(bytes);
+  Poison(start, bytes);
   const Matrix matrix = {start + kGuardBytes, dtype, columns, stride};
-  outputs_.push_back({start, std::ssize(poison), rows, matrix});
+  outputs_.push_back({start, bytes, rows, matrix});
   return matrix;
 }
 
@@ -231,6 +234,19 @@ void OpRig::BeginStep(absl::Span<const Chunk> chunks, int32_t vocabulary) {
   Run(BeginStepOp{step_});
 }
 
+int OpRig::BeginWholeContexts(absl::Span<const Chunk> chunks) {
+  std::vector<int> lengths;
+  std::vector<Chunk> whole;
+  for (const Chunk& chunk : chunks) {
+    lengths.push_back(chunk.first_position + chunk.num_tokens);
+    whole.push_back({chunk.slot, 0, lengths.back()});
+  }
+  const int tokens = std::reduce(lengths.begin(), lengths.end());
+  SetLimits(tokens, lengths);
+  BeginStep(whole);
+  return tokens;
+}
+
 void OpRig::SetMasks(absl::Span<const uint32_t> words) {
   const bool has_masks = true;
   CHECK_OK(backend_.Upload(&has_masks, sizeof(bool), &step_.packet->has_masks));
@@ -267,11 +283,7 @@ void OpRig::Report(std::vector<float> values) {
 }
 
 void OpRig::PoisonOutputs() {
-  for (const Guarded& output : outputs_) {
-    const std::vector<std::byte> poison(output.bytes, kPoison);
-    status_.Update(backend_.Upload(poison.data(), output.bytes, output.start));
-    Wait();
-  }
+  for (const Guarded& output : outputs_) Poison(output.start, output.bytes);
 }
 
 std::vector<std::vector<float>> OpRig::Outputs() {

@@ -118,6 +118,10 @@ class OpRig {
 
   // Uploads a step and runs its BeginStepOp. Tokens are below `vocabulary`.
   void BeginStep(absl::Span<const Chunk> chunks, int32_t vocabulary = 1);
+  // Sets limits that fit the contexts of `chunks`, whose slots count from 0,
+  // and begins a step with the whole of each, to fill a cache. Returns its
+  // tokens.
+  int BeginWholeContexts(absl::Span<const Chunk> chunks);
   // Gives the current step these, laid out as StepBuffers::mask_offsets.
   void SetMasks(absl::Span<const uint32_t> words);
   const StepShape& shape() const { return shape_; }
@@ -165,6 +169,7 @@ class OpRig {
     Matrix matrix;
   };
 
+  void Poison(std::byte* device, int64_t bytes);
   std::byte* UploadBytes(const void* host, int64_t bytes);
   void DownloadBytes(const void* device, int64_t bytes, void* host);
 

@@ -71,7 +71,7 @@ class CudaExecutorTest : public testing::Test {
  protected:
   ~CudaExecutorTest() override {
     Card::Locked()->observer = nullptr;
-    Card::Locked()->ClearFault();
+    Card::Locked()->TakeFault();
   }
 
   // Returns the log-probability of the step's last token.

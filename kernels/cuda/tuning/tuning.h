@@ -67,19 +67,19 @@ struct Tuning {
   int decode_min_pages;
   int decode_set_up_pages;
   // The blocks for each multiprocessor that --deterministic splits decode
-  // attention into.
+  // attention into. Three run at once, and a second round evens out contexts of
+  // different lengths.
   int fixed_order_blocks;
   // The most rows for which our dense gated matmul serves in place of cuBLASLt.
   int gated_max_rows;
   // The most rows for which the weight-only kernel serves in place of slabs,
-  // and in place of an FP8 matmul, which is less exact.
+  // and in place of an FP8 matmul, which is less exact. With more, decoding the
+  // weight for every block of rows costs more than they do.
   int weight_only_max_rows;
   int fp8_weight_only_max_rows;
   // Up to this many rows for the mean expert, a grouped matmul takes the
   // weight-only kernel's small tile.
   int expert_small_tile_rows;
-
-  bool operator==(const Tuning&) const = default;
 };
 
 // The tiles that the sweep is built with. Each fits the shared memory of every

@@ -69,8 +69,6 @@ Layers SetUpAttention(OpRig& rig, bool shrinks, Heads heads,
                       const std::vector<Sequences>& batch,
                       AttentionRules rules) {
   if (shrinks) heads = {1, 1, heads.size};
-  std::vector<int> lengths;
-  std::vector<OpRig::Chunk> whole;
   std::vector<OpRig::Chunk> fresh;
   for (auto [count, context, tokens] : batch) {
     if (shrinks) {
@@ -80,15 +78,11 @@ Layers SetUpAttention(OpRig& rig, bool shrinks, Heads heads,
       context = past + tokens;
     }
     for (int i = 0; i < count; ++i) {
-      const auto slot = static_cast<int32_t>(lengths.size());
-      lengths.push_back(context);
-      whole.push_back({slot, 0, context});
+      const auto slot = static_cast<int32_t>(fresh.size());
       fresh.push_back({slot, context - tokens, tokens});
     }
   }
-  const int cached = std::reduce(lengths.begin(), lengths.end());
-  rig.SetLimits(cached, lengths);
-  rig.BeginStep(whole);
+  const int cached = rig.BeginWholeContexts(fresh);
   const int64_t kv_columns = int64_t{heads.kv} * heads.size;
   const Matrix keys = OverlappingRows(rig, cached, kv_columns);
   const Matrix values = OverlappingRows(rig, cached, kv_columns);

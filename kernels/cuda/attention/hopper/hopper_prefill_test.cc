@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
-#include <numeric>
 #include <random>
 #include <string>
 #include <vector>
@@ -37,16 +36,8 @@ struct Batch {
   int64_t workspace_bytes = 1 << 20;
 
   void operator()(OpRig& rig) const {
-    std::vector<int> lengths;
-    std::vector<OpRig::Chunk> whole;
-    for (const OpRig::Chunk& chunk : chunks) {
-      lengths.push_back(chunk.first_position + chunk.num_tokens);
-      whole.push_back({chunk.slot, 0, lengths.back()});
-    }
-    const int cached = std::reduce(lengths.begin(), lengths.end());
     rig.LimitWorkspace(workspace_bytes);
-    rig.SetLimits(cached, lengths);
-    rig.BeginStep(whole);
+    const int cached = rig.BeginWholeContexts(chunks);
     const KvCache cache = rig.Cache(1, head_size);
     rig.Run(KvWriteOp{rig.step(), cache, rig.Input(cached, head_size),
                       rig.Input(cached, head_size)});

@@ -106,10 +106,7 @@ TEST(TmaTest, AMapPastTheDriversLimitsIsAFault) {
   alignas(16) char data[32];
   const auto fault = [&](const Tensor& tensor, int offset = 0) {
     EXPECT_EQ(tensor.Encode(&map, data + offset), CUDA_ERROR_INVALID_VALUE);
-    const Card::Locked card;
-    std::string text = card->fault();
-    card->ClearFault();
-    return text;
+    return Card::Locked()->TakeFault();
   };
   EXPECT_THAT(fault({}, /*offset=*/8), HasSubstr("an address"));
   EXPECT_THAT(fault({.columns = 0}), HasSubstr("a size"));

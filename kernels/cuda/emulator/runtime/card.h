@@ -13,6 +13,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -85,7 +86,8 @@ class Card {
   cudaError_t status() const {
     return fault_.empty() ? cudaSuccess : cudaErrorLaunchFailure;
   }
-  void ClearFault() { fault_.clear(); }
+  // Returns it, and lets work run again.
+  std::string TakeFault() { return std::exchange(fault_, {}); }
 
   cudaStream_t CreateStream();
   cudaError_t DestroyStream(cudaStream_t stream);

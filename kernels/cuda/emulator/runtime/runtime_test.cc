@@ -46,17 +46,12 @@ class RuntimeTest : public testing::Test {
   }
   ~RuntimeTest() override {
     cudaStreamDestroy(stream_);
-    Card::Locked()->ClearFault();
+    TakeFault();
     cudaFree(device_);
     cudaFreeHost(pinned_);
   }
 
-  static std::string TakeFault() {
-    const Card::Locked card;
-    std::string fault = card->fault();
-    card->ClearFault();
-    return fault;
-  }
+  static std::string TakeFault() { return Card::Locked()->TakeFault(); }
 
   cudaError_t Copy(int* to, const int* from) {
     return cudaMemcpyAsync(to, from, sizeof(int), cudaMemcpyDefault, stream_);
